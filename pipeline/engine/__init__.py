@@ -1,0 +1,1 @@
+"""Everything that touches TensorRT or the GPU."""

@@ -1,0 +1,110 @@
+"""From model.onnx to model.engine. This runs in the TensorRT worker."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from paddle2trt.plugins.targets import Target
+
+from ..errors import BadInputError, NotConvertibleError
+from .library import Library, load
+
+_timing_caches: list[tuple[Any, ...]] = []
+"""One cache serves every build of this process. It lives only while its builder and configuration do."""
+
+
+@dataclass(frozen=True)
+class Request:
+    target: Target
+    model: Path
+    engine: Path
+    profile: dict[str, Sequence[tuple[int, ...]]]
+    """The smallest, optimal and largest shape of each input."""
+    fp16: bool
+    int8: bool
+    fp32_tensors: Collection[str]
+    """The results of the nodes that must stay in FP32."""
+    all_tensors: Collection[str]
+    tactic_sources: Sequence[str] | None
+
+
+def build(request: Request) -> None:
+    library, target = load(request.target.module), request.target
+    trt = library.trt
+    library.take_errors()
+    builder = trt.Builder(library.logger)
+    network, _parser = _parse(library, builder, request)
+    config = builder.create_builder_config()
+    # TF32 keeps 10 bits of each factor, which is not what FP32 promises.
+    config.clear_flag(trt.BuilderFlag.TF32)
+    if not target.strongly_typed:
+        if request.int8:
+            config.set_flag(trt.BuilderFlag.INT8)
+        if request.fp16:
+            config.set_flag(trt.BuilderFlag.FP16)
+            config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
+            _keep_in_fp32(trt, network, request)
+    if request.tactic_sources is not None:
+        _choose_tactics(trt, config, request.tactic_sources, target)
+    profile = builder.create_optimization_profile()
+    for tensor in map(network.get_input, range(network.num_inputs)):
+        if tensor.is_shape_tensor:
+            raise NotConvertibleError(
+                f"The elements of the input {tensor.name} set a shape, which an engine cannot leave open."
+            )
+        profile.set_shape(tensor.name, *request.profile[tensor.name])
+    config.add_optimization_profile(profile)
+    if not target.builds_without_gpu:
+        if not _timing_caches:
+            _timing_caches.append((config.create_timing_cache(b""), config, builder))
+        config.set_timing_cache(_timing_caches[0][0], False)
+    if (plan := builder.build_serialized_network(network, config)) is None:
+        raise NotConvertibleError(f"{target.name} cannot build the engine:\n  {library.take_errors()}")
+    request.engine.write_bytes(plan)
+
+
+def _parse(library: Library, builder: Any, request: Request) -> tuple[Any, Any]:
+    """The network, and the parser, which owns its weights."""
+    trt, target = library.trt, request.target
+    flags = ["EXPLICIT_BATCH"] * target.explicit_batch_flag + ["STRONGLY_TYPED"] * target.strongly_typed
+    network = builder.create_network(
+        sum(1 << int(getattr(trt.NetworkDefinitionCreationFlag, f)) for f in flags)
+    )
+    parser = trt.OnnxParser(network, library.logger)
+    if not parser.parse(request.model.read_bytes()):
+        problems = "\n  ".join(str(parser.get_error(n)) for n in range(min(parser.num_errors, 3)))
+        raise NotConvertibleError(
+            f"{target.name} cannot parse the graph:\n  {problems}\n  {library.take_errors()}"
+        )
+    return network, parser
+
+
+def _keep_in_fp32(trt: Any, network: Any, request: Request) -> None:
+    """The parser names only a node's last tensor, so follow each back through the layers that it added."""
+    layers = [network.get_layer(n) for n in range(network.num_layers)]
+    pending = set(request.fp32_tensors)
+    for layer in reversed(layers):
+        outputs = [layer.get_output(n) for n in range(layer.num_outputs)]
+        if not any(tensor.name in pending for tensor in outputs):
+            continue
+        inputs = [x for n in range(layer.num_inputs) if (x := layer.get_input(n)) is not None]
+        pending.update(x.name for x in inputs if x.name not in request.all_tensors)
+        floats = [n for n, x in enumerate(outputs) if x.dtype == trt.float32 and not x.is_shape_tensor]
+        computes = inputs and all(x.dtype == trt.float32 for x in inputs[:1] + outputs[:1])
+        if floats and (computes or layer.type == trt.LayerType.PLUGIN_V2):
+            layer.precision = trt.float32
+        for n in floats:
+            layer.set_output_type(n, trt.float32)
+
+
+def _choose_tactics(trt: Any, config: Any, names: Sequence[str], target: Target) -> None:
+    known = {name.lower(): int(source) for name, source in trt.TacticSource.__members__.items()}
+    chosen = {name.lower() for name in names}
+    if unknown := sorted(chosen - known.keys()):
+        raise BadInputError(
+            f"{target.name} has no tactic source {unknown[0]}. Choose from {', '.join(known)}."
+        )
+    config.set_tactic_sources(sum(1 << known[name] for name in chosen))
+    if target.external_tactics_preview and not any(name.startswith(("cublas", "cudnn")) for name in chosen):
+        config.set_preview_feature(trt.PreviewFeature.DISABLE_EXTERNAL_TACTIC_SOURCES_FOR_CORE_0805, True)

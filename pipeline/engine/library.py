@@ -1,0 +1,40 @@
+"""Loading TensorRT or TensorRT-RTX, which share one API."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Library:
+    trt: Any
+    logger: Any
+    errors: list[str]
+    """What TensorRT logged as errors. It reports most failures only there."""
+
+    def take_errors(self) -> str:
+        text = "\n  ".join(dict.fromkeys(self.errors[:4]))
+        self.errors.clear()
+        return text
+
+
+def version(module: str) -> str:
+    return import_module(module).__version__
+
+
+@cache
+def load(module: str) -> Library:
+    trt: Any = import_module(module)
+    errors: list[str] = []
+
+    class Logger(trt.ILogger):
+        def log(self, severity: Any, message: str) -> None:
+            if int(severity) <= int(trt.ILogger.ERROR):
+                errors.append(message.strip())
+            if int(severity) <= int(trt.ILogger.WARNING):
+                print(f"[TensorRT] {message}", flush=True)
+
+    logger = Logger()
+    trt.init_libnvinfer_plugins(logger, "")
+    return Library(trt, logger, errors)

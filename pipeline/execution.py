@@ -1,0 +1,68 @@
+"""Running a converted folder, and turning the graph's outputs back into Paddle's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from paddle2trt.plugins.targets import TARGETS
+
+from .cpu import CpuRunner
+from .engine import machine, stage
+from .errors import BadInputError
+from .folder import ENGINE, MODEL
+from .report import Backend, Report
+from .shapes import check_in_range
+
+
+@dataclass(frozen=True)
+class Execution:
+    backend: Backend
+    outputs: list[np.ndarray]
+    passed_limits: list[str]
+
+
+def execute(
+    folder: Path, report: Report, feeds: Mapping[str, np.ndarray], backend: str = "auto"
+) -> Execution:
+    check_in_range(feeds, report.inputs)
+    target = TARGETS[report.options.target]
+    obstacle = (
+        machine.why_cannot_run(target) if (folder / ENGINE).is_file() else f"{folder / ENGINE} is missing"
+    )
+    if backend == "tensorrt" and obstacle:
+        raise BadInputError(
+            f"Cannot run the engine: {obstacle}. Use --backend onnxruntime, or `paddle2trt build` on a GPU."
+        )
+    if on_gpu := backend != "onnxruntime" and not obstacle:
+        raw = stage.run_engine(folder / ENGINE, target, feeds)
+    else:
+        model = read_model(folder / MODEL)
+        types = {
+            x.name: onnx.helper.tensor_dtype_to_np_dtype(x.type.tensor_type.elem_type)
+            for x in model.graph.input
+        }
+        raw = CpuRunner(model.graph)(
+            {name: array.astype(types[name], copy=False) for name, array in feeds.items()}
+        )
+    passed = [
+        limit.problem + (f". Convert again with a larger {limit.option}" if limit.option else "")
+        for limit in report.limits
+        if raw[limit.tensor].any()
+    ]
+    return Execution(
+        "tensorrt" if on_gpu else "onnxruntime", [x.restore(raw) for x in report.outputs], passed
+    )
+
+
+def read_model(path: Path) -> onnx.ModelProto:
+    try:
+        model = onnx.load(path)
+    except (OSError, DecodeError, onnx.checker.ValidationError) as error:
+        raise BadInputError(f"Cannot read {path}: {error}. Copy or convert it again.") from None
+    if not model.graph.output:
+        raise BadInputError(f"{path} holds no graph. Copy or convert it again.")
+    return model

@@ -1,0 +1,105 @@
+"""Legacy programs (.pdmodel): mended where Paddle 3 would misread them, then translated to PIR.
+
+A legacy model means what Paddle 2 computed, so the reference run reads the mended program too.
+"""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import paddle
+from google.protobuf.message import DecodeError
+from paddle.base.proto import framework_pb2 as pb
+
+from ..errors import BadInputError, NotConvertibleError
+from .legacy_block import BlockEditor, arguments, attribute, set_arguments
+from .legacy_slices import mend_slice
+from .pir import read_pir
+from .program import Program
+
+_PADDLE_3 = 3_000_000
+
+
+@dataclass(frozen=True)
+class Legacy:
+    message: Any
+    path: Path
+    first_nms_outputs: set[str]
+    """The results of multiclass_nms, which are [[-1]] where its successors give no rows."""
+
+    @property
+    def weight_names(self) -> list[str]:
+        variables = (v for block in self.message.blocks for v in block.vars)
+        return sorted({v.name for v in variables if v.persistable and v.type.type == pb.VarType.DENSE_TENSOR})
+
+    def translate(self) -> Program:
+        try:
+            translated = paddle.pir.translate_to_pir(
+                paddle.base.core.ProgramDesc(self.message.SerializeToString())
+            )
+        except Exception:
+            if unknown := self._untranslatable():
+                raise NotConvertibleError(
+                    f"Paddle {paddle.__version__} does not know these ops: {', '.join(unknown)}."
+                ) from None
+            raise
+        with tempfile.TemporaryDirectory() as folder:
+            paddle.base.core.serialize_pir_program(translated, f"{folder}/model.json")
+            program = read_pir(Path(folder, "model.json").read_bytes(), self.path)
+        old = [op for block in self.message.blocks for op in block.ops if op.type == "multiclass_nms3"]
+        for before, after in zip(old, (op for op in program.body.walk() if op.type == "multiclass_nms3")):
+            if self.first_nms_outputs.intersection(arguments(before.outputs, "Out")):
+                after.attributes["when_empty"] = {"#": "0.a_f32", "D": -1.0}
+        return program
+
+    def _untranslatable(self) -> list[str]:
+        known = {*paddle.base.core.get_all_op_names(), "feed", "fetch", "while", "conditional_block"}
+        return sorted({op.type for block in self.message.blocks for op in block.ops} - known)
+
+
+def read_legacy(path: Path) -> Legacy:
+    try:
+        message = pb.ProgramDesc.FromString(path.read_bytes())
+    except DecodeError:
+        message = pb.ProgramDesc()
+    if not message.blocks or not message.IsInitialized():
+        raise BadInputError(
+            f"{path} is cut short, or is not a Paddle program. Copy or export the model again."
+        )
+    first_nms_outputs: set[str] = set()
+    for raw in message.blocks:
+        block = BlockEditor(message, raw)
+        for op in raw.ops:
+            if op.type in ("flatten", "flatten2"):
+                _mend_flatten(block, op)
+            elif op.type in ("strided_slice", "set_value"):
+                mend_slice(block, op, by_paddle_2=message.version.version < _PADDLE_3)
+            else:
+                if op.type == "multiclass_nms":
+                    first_nms_outputs.update(arguments(op.outputs, "Out"))
+                if op.type in ("multiclass_nms", "multiclass_nms2"):
+                    _mend_nms(block, op)
+                block.ops.append(op)
+        block.commit()
+    return Legacy(message, path, first_nms_outputs)
+
+
+def _mend_flatten(block: BlockEditor, op: Any) -> None:
+    """To [everything before axis, everything from it on]. PIR has no such op, and Paddle 3 crashes on it."""
+    (x,), (out,) = arguments(op.inputs, "X"), arguments(op.outputs, "Out")
+    dtype, rank, axis = block.tensor(x).data_type, len(block.tensor(x).dims), attribute(op, "axis", 1)
+    axis += rank * (axis < 0)
+    if axis in (0, rank):
+        x = block.add("unsqueeze2", block.declare(dtype, [-1] * (rank + 1)), {"X": x}, axes=[axis])
+        axis = max(axis, 1)
+    kind = "flatten_contiguous_range"
+    tail = block.add(kind, block.declare(dtype, [-1] * (axis + 1)), {"X": x}, start_axis=axis, stop_axis=-1)
+    block.add(kind, out, {"X": tail}, start_axis=0, stop_axis=axis - 1)
+
+
+def _mend_nms(block: BlockEditor, op: Any) -> None:
+    op.type = "multiclass_nms3"
+    for parameter, dims in (("Index", [-1, 1]), ("NmsRoisNum", [-1])):
+        if not arguments(op.outputs, parameter):
+            set_arguments(op.outputs, parameter, [block.declare(pb.VarType.INT32, dims)])

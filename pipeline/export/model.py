@@ -1,0 +1,66 @@
+"""A Paddle model, seen from outside the worker that holds it."""
+
+import bisect
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import BadInputError, NotConvertibleError, require
+from ..source import Source
+from ..worker import Crash, worker_for
+from .stock_ops import STOCK_OPS
+from .summary import Summary
+
+
+class PaddleModel:
+    def __init__(self, source: Source) -> None:
+        for module in ("paddle", "paddle2onnx"):
+            require(module, "Reading a Paddle model")
+        self.source = source
+        self._worker = worker_for("paddle")
+        try:
+            self.summary: Summary = self._worker.call("export.child:load", source)
+        except Crash as crash:
+            raise BadInputError(f"Paddle cannot read {source.program}: {crash}") from None
+
+    def unsupported(self, whole: Collection[str]) -> list[str]:
+        return sorted(
+            op for op in self.summary.ops if op not in whole and op.removesuffix("_") not in STOCK_OPS
+        )
+
+    def export(self, whole: Collection[str], path: Path) -> None:
+        """Write exported.onnx, with the ops of these types kept whole."""
+        if missing := self.unsupported(whole):
+            listed = ", ".join(f"{op} (×{self.summary.ops[op]})" for op in missing)
+            raise NotConvertibleError(
+                f"{self.source.program} has ops that cannot be converted: {listed}. "
+                "Stop the graph before them with --outputs, or give each a rewrite (see docs/extending.md)."
+            )
+        try:
+            self._worker.call("export.child:export", self.source, whole, path)
+        except Crash as crash:
+            raise NotConvertibleError(f"paddle2onnx failed on {self._culprit(whole)}: {crash}") from None
+
+    def predict(self, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        try:
+            return self._worker.call("export.child:predict", self.source, dict(feeds))
+        except Crash as crash:
+            raise BadInputError(
+                f"Paddle itself cannot run {self.source.program} on the check's inputs: {crash}\n"
+                "Give real inputs with --inputs, or skip the check with --no-check."
+            ) from None
+
+    def _culprit(self, whole: Collection[str]) -> str:
+        """The exporter aborts without naming the op, so look for the shortest program that it fails on."""
+
+        def fails(last: int) -> bool:
+            try:
+                self._worker.call("export.child:export_first", self.source, whole, last + 1)
+            except Crash:
+                return True
+            return False
+
+        ops = self._worker.call("export.child:describe_stock_ops", self.source, whole)
+        first = bisect.bisect_left(range(len(ops)), True, key=fails)
+        return ops[first] if first < len(ops) else "this model"

@@ -1,0 +1,77 @@
+"""The output folder, which appears whole or not at all."""
+
+import contextlib
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from .errors import BadInputError
+from .report import FILE as REPORT
+from .report import Report
+
+EXPORTED, MODEL, ENGINE = "exported.onnx", "model.onnx", "model.engine"
+INPUTS, EXPECTED, LOG = "inputs.npz", "expected.npz", "log.txt"
+_OURS = (EXPORTED, MODEL, ENGINE, INPUTS, EXPECTED, LOG)
+_STAGING = ".paddle2trt-partial-"
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a place that holds someone's files, and no result of ours."""
+    if folder.exists() and not folder.is_dir():
+        raise BadInputError(f"{folder} is a file. Name a folder with -o.")
+    if folder.is_dir() and _earlier(folder) is None:
+        names = sorted(p.name for p in folder.iterdir())
+        interrupted = any(name.startswith(_STAGING) for name in names)
+        if foreign := [n for n in names if not n.startswith(".") and not (interrupted and n in _OURS)]:
+            raise BadInputError(
+                f"{folder} holds other files, such as {foreign[0]}. Name a new or empty folder with -o."
+            )
+
+
+@contextlib.contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder on the same file system, from which `publish` moves the result."""
+    scratch = (folder if folder.is_dir() else folder.parent) / f"{_STAGING}{uuid.uuid4().hex[:12]}"
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+    except OSError as error:
+        raise BadInputError(
+            f"Cannot write {folder}: {error}. Free some space, or name another folder."
+        ) from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def publish(scratch: Path, folder: Path, report: Report) -> None:
+    """A failed result goes beside a good one, never over it. Sets `report.folder`."""
+    if report.status == "failed" and (earlier := _earlier(folder)) and earlier.status == "ok":
+        folder = folder.with_name(f"{folder.name}.failed")
+        check_writable(folder)
+    report.folder = folder
+    report.save(scratch)
+    if not folder.exists():
+        shutil.move(scratch, folder)
+        return
+    # The folder may be a mount point, or hold the user's files too. It is complete while it has a report.
+    (folder / REPORT).unlink(missing_ok=True)
+    for name in (*_OURS, REPORT):
+        if (scratch / name).exists():
+            (scratch / name).replace(folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def copy_result(folder: Path, scratch: Path) -> None:
+    """Start a new result from everything but the engine of an earlier one."""
+    for name in _OURS:
+        if name != ENGINE and (folder / name).exists():
+            shutil.copyfile(folder / name, scratch / name)
+
+
+def _earlier(folder: Path) -> Report | None:
+    try:
+        return Report.load(folder)
+    except BadInputError:
+        return None

@@ -1,0 +1,1 @@
+"""What every rewrite stands on: values, shape inference, folding, the builder and the sweep."""

@@ -1,0 +1,50 @@
+"""temporal_shift as slices and concats.
+
+x [N·T, C, H, W] ─ Reshape [N, T, C, H, W] ┬ channels [:c1]    ─ one frame later   ┐
+                                           ├ channels [c1:c2]  ─ one frame earlier ┼ Concat ─ Reshape
+                                           └ channels [c2:]    ────────────────────┘
+"""
+
+import numpy as np
+
+from ..core.builder import Builder
+from ..core.rewrite import Rewrite
+from ..core.value import Op, Value
+
+
+def lower(b: Builder, op: Op) -> Value:
+    (x,), frames = op.inputs, op.attrs["seg_num"]
+    axis = 4 if op.attrs["data_format"] == "NHWC" else 2
+    clips = x.reshape(-1, frames, *x.dims[1:])
+    channels = b.value(clips.dim(axis), np.float32)
+    ratio = np.float32(op.attrs["shift_ratio"])
+    first, second = (channels * ratio).astype(np.int64), (channels * 2 * ratio).astype(np.int64)
+
+    def shifted(part: Value, later: bool) -> Value:
+        if part.shape[axis] == 0:
+            return part
+        blank = b.full([part.dim(0), 1, *part.dims[2:]], 0, x.dtype)
+        return b.concat([blank, part[:, :-1]] if later else [part[:, 1:], blank], 1)
+
+    parts = [
+        shifted(clips.slice(axis, 0, first), later=True),
+        shifted(clips.slice(axis, first, second), later=False),
+        clips.slice(axis, second),
+    ]
+    return b.concat(parts, axis).reshape(*x.dims)
+
+
+def reference(x: np.ndarray, *, seg_num: int, shift_ratio: float, data_format: str) -> np.ndarray:
+    last = data_format == "NHWC"
+    clips = np.moveaxis(x.reshape(-1, seg_num, *x.shape[1:]), 4 if last else 2, 2)
+    first, second = (int(np.float32(n * clips.shape[2]) * np.float32(shift_ratio)) for n in (1, 2))
+    out = np.zeros_like(clips)
+    out[:, 1:, :first] = clips[:, :-1, :first]
+    out[:, :-1, first:second] = clips[:, 1:, first:second]
+    out[:, :, second:] = clips[:, :, second:]
+    return np.moveaxis(out, 2, 4 if last else 2).reshape(x.shape)
+
+
+TEMPORAL_SHIFT = Rewrite(
+    "temporal_shift", ("paddle::temporal_shift",), lower, "slices and concats", reference
+)

@@ -1,0 +1,125 @@
+"""Runs a list of rewrites over a graph, and finishes the result: outputs, names, types and dead nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+
+from paddle2trt.plugins.targets import OPSET
+
+from .core.builder import Builder
+from .core.dims import Dim
+from .core.rewrite import Event, Limit, Rewrite, Settings
+from .core.sweep import declare_inputs, sweep
+from .core.value import Op, Value
+from .padding.markers import PACK, TRIM, pack_reference, untrim
+from .sensitive import sensitive_nodes
+
+
+@dataclass(frozen=True)
+class Output:
+    """How one of Paddle's outputs is read from the graph's."""
+
+    tensor: str
+    dtype: str
+    """Paddle's type, which can be wider than the graph's."""
+    counts: str | None = None
+    """If set, `tensor` is [B, K, …], and this tensor says how many of each image's K rows are real."""
+    sizes: str | None = None
+    """If set, `tensor` is padded, and this tensor holds its true shape."""
+    when_empty: float | None = None
+    """If set, Paddle gives [[when_empty]] in place of no rows."""
+
+    def restore(self, raw: Mapping[str, np.ndarray]) -> np.ndarray:
+        array = raw[self.tensor]
+        if self.counts:
+            array = pack_reference(array, raw[self.counts], self.when_empty)
+        if self.sizes:
+            array = array[tuple(map(slice, raw[self.sizes]))]
+        return array.astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    graph: gs.Graph
+    outputs: list[Output]
+    limits: list[Limit]
+    events: list[Event]
+    fp32_nodes: list[str]
+    """The nodes that an FP16 engine must not narrow."""
+
+
+def run_rewrites(
+    graph: gs.Graph,
+    rewrites: Sequence[Rewrite],
+    settings: Settings,
+    shapes: Mapping[str, Sequence[Dim | None]] | None = None,
+) -> Rewritten:
+    """A rewritten copy of the graph. `shapes` narrows the inputs' shapes; None is a dynamic dimension."""
+    b = Builder(settings, rewrites)
+    results = sweep(b, graph, declare_inputs(b, graph, shapes or {}))
+    b.origin = "output"
+    exposed: dict[str, Value] = {}
+    fetched = {value: old.name for old, value in zip(graph.outputs, results)}
+    outputs = [_expose(b, old, value, fetched, exposed) for old, value in zip(graph.outputs, results)]
+    exposed.update({limit.tensor: flag for limit, flag in b.limits})
+    result = _finish(b, exposed)
+    limits = [limit for limit, _ in b.limits]
+    return Rewritten(result, outputs, limits, b.events, sensitive_nodes(result, b.precise, b.decoders))
+
+
+def _expose(
+    b: Builder, old: gs.Tensor, value: Value, fetched: Mapping[Value, str], exposed: dict[str, Value]
+) -> Output:
+    dtype = np.dtype(value.dtype if old.dtype is None else old.dtype).name
+    if op := value.made_by(PACK):
+        exposed[old.name], counts = op.inputs
+        name = fetched.get(counts, f"{old.name}.counts")
+        exposed[name] = counts
+        return Output(old.name, dtype, counts=name, when_empty=op.attrs.get("when_empty"))
+    if value.made_by(TRIM):
+        padded, sizes = untrim(b, value)
+        exposed[old.name] = padded
+        shape = [sizes.get(axis, padded.dim(axis)) for axis in range(padded.ndim)]
+        exposed[f"{old.name}.sizes"] = b.vector(shape).astype(np.int32)
+        return Output(old.name, dtype, sizes=f"{old.name}.sizes")
+    exposed[old.name] = value
+    return Output(old.name, dtype)
+
+
+def _finish(b: Builder, exposed: Mapping[str, Value]) -> gs.Graph:
+    outputs: list[Value] = []
+    for value in exposed.values():
+        if value.producer is None or value in outputs:
+            value = b.append(Op("Identity", [value], {}, [value.type]))[0]
+        outputs.append(value)
+    needed, nodes = set(outputs), []
+    for node, op, results in reversed(b.emitted):
+        if needed.isdisjoint(results):
+            node.inputs.clear()
+        else:
+            nodes.append(node)
+            needed.update(results, (x for x in op.inputs if x is not None))
+    taken = {*exposed, *(x.tensor.name for x in b.inputs)}
+    for value in [*b.inputs, *(x for *_, results in b.emitted for x in results if x in needed)]:
+        value.tensor.dtype, value.tensor.shape = value.type.dtype, value.type.shape
+        if value.producer and value.tensor.name in taken:
+            value.tensor.name = b.unique(value.tensor.name)
+    for name, value in zip(exposed, outputs):
+        value.tensor.name = name
+    for value in (x for _, op, _ in b.emitted for x in op.inputs if x in needed and x.weight):
+        if value.weight not in taken:
+            value.tensor.name = value.weight
+            taken.add(value.weight)
+    domains = sorted({node.domain for node in nodes if node.domain})
+    return gs.Graph(
+        nodes[::-1],
+        [x.tensor for x in b.inputs],
+        [x.tensor for x in outputs],
+        name="paddle2trt",
+        opset=OPSET,
+        producer_name="paddle2trt",
+        import_domains=[onnx.helper.make_opsetid(d, 1 if d else OPSET) for d in ["", *domains]],
+    )

@@ -1,0 +1,63 @@
+"""The nodes that must stay in FP32 when the rest runs in FP16.
+
+FP16 cannot tell pixels apart above 2048, nor count past it. So box decoding stays in FP32, from the last learned
+layer on, and so does all arithmetic that ends in an index or a size.
+"""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import onnx_graphsurgeon as gs
+
+_LEARNED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+_LAYOUT = ("Reshape", "Transpose", "Squeeze", "Unsqueeze")
+_BOX_COLUMNS = (4, 6)
+
+
+def sensitive_nodes(graph: gs.Graph, precise: Collection[str], decoders: Collection[str]) -> list[str]:
+    """`precise` nodes stay in FP32 alone; `decoders` take their neighbours along, up to the learned layers."""
+    box_nodes = [node for node in graph.nodes if node.name in decoders]
+    box_outputs = [
+        x
+        for x in graph.outputs
+        if _is_float(x) and x.shape and len(x.shape) > 1 and x.shape[-1] in _BOX_COLUMNS
+    ]
+    to_index = [
+        n
+        for n in graph.nodes
+        if n.op == "Cast" and _is_float(n.inputs[0]) and np.dtype(n.outputs[0].dtype).kind == "i"
+    ]
+    after = _spread(box_nodes, forward=True)
+    before = _spread([*after.values(), *to_index, *(x.inputs[0] for x in box_outputs)], forward=False)
+    return [node.name for node in graph.nodes if node.name in precise or node.name in before]
+
+
+def _spread(seeds: Iterable[gs.Node], forward: bool) -> dict[str, gs.Node]:
+    found = {node.name: node for node in seeds}
+    pending = list(found.values())
+    while pending:
+        node = pending.pop()
+        for tensor in filter(
+            _is_float, node.outputs if forward else node.inputs if node.op != "Shape" else ()
+        ):
+            for neighbour in tensor.outputs if forward else tensor.inputs:
+                if neighbour.name not in found and not _is_learned(neighbour):
+                    found[neighbour.name] = neighbour
+                    pending.append(neighbour)
+    return found
+
+
+def _is_learned(node: gs.Node) -> bool:
+    """A fixed projection of a softmax is no learned layer: it is how PP-YOLOE and PicoDet decode a distance."""
+    if node.op not in _LEARNED:
+        return False
+    source = node.inputs[0]
+    while source.inputs and source.inputs[0].op in _LAYOUT:
+        source = source.inputs[0].inputs[0]
+    return not (
+        source.inputs and source.inputs[0].op == "Softmax" and isinstance(node.inputs[1], gs.Constant)
+    )
+
+
+def _is_float(tensor: gs.Tensor) -> bool:
+    return tensor.dtype is not None and np.dtype(tensor.dtype).kind == "f"

@@ -1,0 +1,1 @@
+"""What people touch: one file for each subcommand."""
