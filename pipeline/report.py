@@ -23,6 +23,7 @@ class Options(BaseModel, frozen=True):
 
     target: str
     precision: Precision = "fp32"
+    keep_fp32: list[str] = []
     nms: NmsMode = "auto"
     nms_candidates: int | None = Field(None, gt=0)
     nms_rounds: int | None = Field(None, gt=0)

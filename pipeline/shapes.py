@@ -23,6 +23,7 @@ def plan_ranges(
     shapes: Mapping[str, ShapeSpec],
     sample: Mapping[str, np.ndarray] | None,
     smallest_batch: int = 1,
+    one_batch_size: bool = False,
 ) -> list[InputRange]:
     """Each input's range: from `shapes`, else from the sample, else from the program."""
     if unknown := [name for name in shapes if name not in {x.name for x in inputs}]:
@@ -49,7 +50,7 @@ def plan_ranges(
                 sizes = batches[0]
             else:
                 top = smallest_batch if sample is None else shape[0]
-                sizes = (min(smallest_batch, top), top, top)
+                sizes = (top if one_batch_size else min(smallest_batch, top), top, top)
             bounds = [(size, *shape[1:]) for size in sizes] or [()] * 3
         ranges.append(InputRange(name=x.name, dtype=x.dtype, min=bounds[0], opt=bounds[1], max=bounds[2]))
     if sample is not None:

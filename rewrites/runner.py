@@ -11,11 +11,12 @@ from paddle2trt.plugins.targets import OPSET
 
 from .core.builder import Builder
 from .core.dims import Dim
-from .core.rewrite import Event, Limit, Rewrite, Settings
+from .core.rewrite import Declined, Event, Limit, Rewrite, Settings
 from .core.sweep import declare_inputs, sweep
 from .core.value import Op, Value
-from .padding.markers import PACK, TRIM, pack_reference, untrim
-from .sensitive import sensitive_nodes
+from .padding.markers import PACK, TRIM, is_padded, pack_reference, untrim
+from .precision import fp16
+from .precision.sensitive import sensitive_nodes
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Rewritten:
     events: list[Event]
     fp32_nodes: list[str]
     """The nodes that an FP16 engine must not narrow."""
+    blockers: dict[str, Exception]
+    """For each source node that the target still cannot build, the reason."""
 
 
 def run_rewrites(
@@ -67,7 +70,33 @@ def run_rewrites(
     exposed.update({limit.tensor: flag for limit, flag in b.limits})
     result = _finish(b, exposed)
     limits = [limit for limit, _ in b.limits]
-    return Rewritten(result, outputs, limits, b.events, sensitive_nodes(result, b.precise, b.decoders))
+    blockers, pinned = _blockers(b, result), []
+    if settings.fp16 and not blockers:
+        pinned = sensitive_nodes(result, b.precise, b.decoders, settings.keep_fp32)
+        fp16.keep_finite(result, set(pinned))
+        if settings.target.strongly_typed:
+            fp16.cast_to_fp16(result, set(pinned))
+    return Rewritten(result, outputs, limits, b.events, pinned, blockers)
+
+
+def _blockers(b: Builder, graph: gs.Graph) -> dict[str, Exception]:
+    """Only the first causes: a node that failed because of an earlier one is left out."""
+    target, live = b.settings.target, {node.name for node in graph.nodes}
+    found: dict[str, Exception] = {}
+    spoiled: set[Value] = set()
+    for node, op, results in b.emitted:
+        if node.name not in live:
+            continue
+        reason = b.refused.get(op)
+        if reason is None and (node.domain == "paddle" or op.type in target.missing_ops):
+            reason = Declined(f"{target.name} cannot build {op.type}")
+        if reason is None and node.domain not in ("paddle2trt", "paddle") and any(map(is_padded, op.inputs)):
+            reason = Declined(f"{op.type} cannot take a size that depends on the inputs' elements")
+        if reason and spoiled.isdisjoint(op.inputs):
+            found.setdefault(node.name.split("/")[0], reason)
+        if reason or not spoiled.isdisjoint(op.inputs):
+            spoiled.update(results)
+    return found
 
 
 def _expose(

@@ -1,6 +1,7 @@
 """convert: export, rewrite, build and check."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -67,7 +68,7 @@ def convert(
         with stage("rewrite", "Lowering Paddle's ops"):
             graph = lowering.load_graph(scratch / files.EXPORTED)
             lowered = lowering.lower(
-                graph, REWRITES, options, lambda n: plan_ranges(declared, shapes or {}, sample, n)
+                graph, REWRITES, options, partial(plan_ranges, declared, shapes or {}, sample)
             )
             result = lowered.result
             lowering.require_buildable(result, chosen)
@@ -81,7 +82,8 @@ def convert(
             outputs=result.outputs,
             limits=result.limits,
             rewrites=result.events,
-            fp32_nodes=result.fp32_nodes if precision != "fp32" else [],
+            fp32_nodes=result.fp32_nodes,
+            remarks=lowered.remarks,
             cut_offs=lowering.find_cut_offs(graph),
             quantized=any(node.op == "DequantizeLinear" for node in result.graph.nodes),
         )

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -85,7 +86,7 @@ def _try(paddle: PaddleModel, target: Target, shapes: Mapping[str, ShapeSpec]) -
         graph = lowering.load_graph(Path(folder, EXPORTED))
     try:
         lowered = lowering.lower(
-            graph, REWRITES, Options(target=target.name), lambda n: plan_ranges(declared, shapes, None, n)
+            graph, REWRITES, Options(target=target.name), partial(plan_ranges, declared, shapes, None)
         )
     except BadInputError as error:
         if shapes:
@@ -94,4 +95,4 @@ def _try(paddle: PaddleModel, target: Target, shapes: Mapping[str, ShapeSpec]) -
     notes = [
         f"{event.node}: {event.text}" for event in lowered.result.events if event.kind in ("note", "warning")
     ]
-    return lowering.blockers(lowered.result, target), list(dict.fromkeys(notes))
+    return lowering.blockers(lowered.result), list(dict.fromkeys(notes))

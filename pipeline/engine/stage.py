@@ -25,7 +25,7 @@ def build_engine(folder: Path, report: Report, graph: onnx.GraphProto) -> None:
         folder / MODEL,
         folder / ENGINE,
         profile={x.name: (x.min, x.opt, x.max) for x in report.inputs},
-        fp16=options.precision != "fp32",
+        fp16=options.precision == "fp16",
         int8=report.quantized,
         fp32_tensors={name for node in graph.node if node.name in pinned for name in node.output},
         all_tensors={name for node in graph.node for name in node.output},

@@ -73,6 +73,8 @@ def read_legacy(path: Path) -> Legacy:
         for op in raw.ops:
             if op.type in ("flatten", "flatten2"):
                 _mend_flatten(block, op)
+            elif op.type == "slice":
+                _keep_one_axis(block, op)
             elif op.type in ("strided_slice", "set_value"):
                 mend_slice(block, op, by_paddle_2=message.version.version < _PADDLE_3)
             else:
@@ -96,6 +98,18 @@ def _mend_flatten(block: BlockEditor, op: Any) -> None:
     kind = "flatten_contiguous_range"
     tail = block.add(kind, block.declare(dtype, [-1] * (axis + 1)), {"X": x}, start_axis=axis, stop_axis=-1)
     block.add(kind, out, {"X": tail}, start_axis=0, stop_axis=axis - 1)
+
+
+def _keep_one_axis(block: BlockEditor, op: Any) -> None:
+    """Before 2.5, Paddle had no scalars: a slice that dropped every axis gave the shape [1]."""
+    (x,), (out,) = arguments(op.inputs, "Input"), arguments(op.outputs, "Out")
+    dropped = list(attribute(op, "decrease_axis", []))
+    dense = block.variables[x].type.type == pb.VarType.DENSE_TENSOR
+    block.ops.append(op)
+    if dense and dropped and len(dropped) == len(block.tensor(x).dims) and block.tensor(out).dims:
+        scalar = block.declare(block.tensor(x).data_type, [])
+        set_arguments(op.outputs, "Out", [scalar])
+        block.add("flatten_contiguous_range", out, {"X": scalar}, start_axis=0, stop_axis=-1)
 
 
 def _mend_nms(block: BlockEditor, op: Any) -> None:

@@ -103,16 +103,14 @@ def _element(block: BlockEditor, vector: str, n: int) -> str:
     flat = block.add(
         "flatten_contiguous_range", block.declare(dtype, [-1]), {"X": vector}, start_axis=0, stop_axis=-1
     )
-    one = block.add(
-        "slice",
-        block.declare(dtype, [1]),
-        {"Input": flat},
-        axes=[0],
-        starts=[n],
-        ends=[n + 1],
-        infer_flags=[1],
-        decrease_axis=[],
-    )
+    bounds: dict[str, Any] = {
+        "axes": [0],
+        "starts": [n],
+        "ends": [n + 1],
+        "infer_flags": [1],
+        "decrease_axis": [],
+    }
+    one = block.add("slice", block.declare(dtype, [1]), {"Input": flat}, **bounds)
     return block.add("cast", block.declare(_INT64, [1]), {"X": one}, in_dtype=dtype, out_dtype=_INT64)
 
 

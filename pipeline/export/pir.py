@@ -15,6 +15,7 @@ from .program import Block, Json, Operand, Operation, Program, Tensor, flat, pla
 _NEWEST_VERSION = 4
 _OVERWRITES = {"assign_out_": 1, "batch_norm_": None, "sync_batch_norm_": None}
 """The operand that an in-place op's first result overwrites, where that is not the first."""
+_COUNTS = {"#": "0.t_dtensor", "D": [{"#": "0.t_i32"}, [-1], "NCHW", [], 0]}
 _IGNORED = ("0.shadow_output", "0.set_parameter")
 
 
@@ -95,6 +96,8 @@ class _Reader:
             name = f"{kind}.{self.counts[kind]}"
             self.counts[kind] += 1
             results = [_result(f"{name}:{n}", result.get("TT")) for n, result in enumerate(outputs)]
+            if kind == "generate_proposals":  # Paddle declares its counts as floats, or as one scalar
+                results[2] = Tensor(f"{name}:2", _COUNTS)
             self.values.update({raw["%"]: result for raw, result in zip(outputs, results)})
             operation = Operation(kind, name, operands, results, attributes)
             self.nest(operation, [raw for region in op.get("regions", []) for raw in region["blocks"]])

@@ -20,6 +20,7 @@ class Builder(Emitter):
         self.limits: list[tuple[Limit, Value]] = []
         self.conditions: list[Value] = []
         """The conditions of the branches at hand. A limit counts only where they all hold."""
+        self._flagged: set[Value] = set()
         self._bounds: dict[Value, Value] = {}
         self._largest: Builder | None = None
         self._twins: dict[Value, Value] = {}
@@ -86,9 +87,11 @@ class Builder(Emitter):
         return size
 
     def pad_to(self, x: Value, axis: int, size: int, fill: float | None = None) -> Value:
-        """Lengthen an axis to a fixed size, with `fill`, or else with copies of its last element."""
+        """Give an axis a fixed size. It is cut, or lengthened with `fill`, or else with its last element."""
         if x.shape[axis] == size:
             return x
+        if isinstance(old := x.shape[axis], int) and old > size:
+            return x.slice(axis, 0, size)
         places = self.arange(size)
         longer = x.take(self.minimum(places, x.dim(axis) - 1), axis)
         if fill is None:
@@ -113,7 +116,8 @@ class Builder(Emitter):
         """Give the graph an output that flags an input for which any element of `passed` is true."""
         for condition in self.conditions:
             passed = passed & condition
-        if passed.const is None or passed.const.any():
+        if (passed.const is None or passed.const.any()) and passed not in self._flagged:
+            self._flagged.add(passed)
             flag = passed.astype(np.float32).reshape(-1).max(0, keepdims=True).astype(np.int32)
             self.limits.append(
                 (Limit(f"limit_{len(self.limits)}", f"{self.origin}: {problem}", option), flag)
@@ -145,7 +149,10 @@ class Builder(Emitter):
         twin = self._largest = self._largest or Builder(self.settings)
 
         def twin_of(y: Value) -> Value:
-            y = self._bounds.get(y, y)
+            if (bound := self._bounds.get(y)) is not None and (
+                bound.const is not None or bound in self._twins
+            ):
+                y = bound
             if y not in self._twins:
                 name = y.tensor.name
                 self._twins[y] = (
@@ -155,7 +162,6 @@ class Builder(Emitter):
                 )
             return self._twins[y]
 
-        # A bound's nodes come after its count's, and before any reader of the count.
         for _, op, results in self.emitted[self._twinned :]:
             inputs = [None if y is None else twin_of(y) for y in op.inputs]
             self._twins.update(

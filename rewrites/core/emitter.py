@@ -37,8 +37,12 @@ class Emitter:
         self.events: list[Event] = []
         self.origin = ""
         """The name of the source node at hand. Every node made for it is named after it."""
+        self.refused: dict[Op, Exception] = {}
+        """Why an op stayed as it was, though a rewrite had to change it."""
         self.decoders: set[str] = set()
         self.precise: set[str] = set()
+        self.depth = 0
+        """How many of the rewrites at hand are unrolling the block that holds the source node."""
         self._in_fp32 = False
         self._active: list[tuple[Rewrite, Op]] = []
         self._rewrites = list(rewrites)
@@ -85,7 +89,9 @@ class Emitter:
     def append(self, op: Op, symbols: np.ndarray | None = None) -> list[Value]:
         """Add an op as it is, past all rewrites."""
         domain, _, kind = op.type.rpartition("::")
-        name = self.unique("/".join([self.origin, *(r.name for r, _ in self._active[:1]), kind]))
+        name = self.unique(
+            "/".join([self.origin, *(r.name for r, _ in self._active[self.depth :][:1]), kind])
+        )
         varies = op.type in RANDOM or (
             op.type not in ("Shape", "Size") and any(x is not None and x.varies for x in op.inputs)
         )
@@ -115,6 +121,16 @@ class Emitter:
             yield
         finally:
             self._in_fp32 = outer
+
+    @contextlib.contextmanager
+    def in_block(self) -> Iterator[None]:
+        """Inside, source nodes come from another graph: the model, or the body of a loop or branch."""
+        outer = self.origin, self.depth
+        self.depth = len(self._active)
+        try:
+            yield
+        finally:
+            self.origin, self.depth = outer
 
     def unique(self, name: str) -> str:
         self._names[name] += 1
@@ -153,11 +169,12 @@ class Emitter:
                 results = rewrite.apply(cast("Builder", self), op)
             except (Declined, UnknownType) as reason:
                 self._record("declined", rewrite, op, str(reason))
+                self.refused.setdefault(op, reason)
                 continue
             finally:
                 self._active.pop()
             if results is not None:
-                if not self._active or "::" in op.type:
+                if "::" in op.type or len(self._active) == self.depth:
                     self._record("applied", rewrite, op)
                 return [results] if isinstance(results, Value) else cast(list[Value], list(results))
         return None

@@ -21,6 +21,10 @@ class Declined(Exception):
     """Raised by a rewrite that matched but cannot be exact. The message says why, for the user."""
 
 
+class NeedsFixedShapes(Declined):
+    """It would work if a dynamic dimension had one size."""
+
+
 @dataclass(frozen=True)
 class Rewrite:
     name: str
@@ -41,6 +45,9 @@ class Settings:
     target: Target
     largest: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """The largest shape of each input."""
+    fp16: bool = False
+    keep_fp32: Sequence[str] = ()
+    """Patterns of node names that stay in FP32, beside those that always do."""
     nms: NmsMode = "auto"
     nms_candidates: int | None = None
     nms_rounds: int | None = None

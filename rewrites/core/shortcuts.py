@@ -1,8 +1,9 @@
 """Ops that change nothing, and reshapes whose target can be a constant."""
 
 from .inference import slice_parameters
-from .value import Op, Value
+from .value import Op, Type, Value
 
+_RESHAPES = ("Reshape", "Squeeze", "Unsqueeze")
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "And": True, "Or": False}
 
 
@@ -21,9 +22,29 @@ def shortcut(op: Op) -> Value | None:
         return next((a for a, b in pairs if a.type == result and _is_all(b, _NEUTRAL[op.type])), None)
     if x.type == result and _keeps_order(op):
         return x
+    if op.type in _RESHAPES and (source := _before_reshapes(x, result)) is not None:
+        return source
+    if op.type == "Gather" and (part := _part_of_vector(op)) is not None:
+        return part
     if op.type == "Reshape" and op.inputs[1].const is None:
         return _reshape_by_constant(x, op)
     return None
+
+
+def _before_reshapes(x: Value, wanted: Type) -> Value | None:
+    while x.producer and x.producer.type in _RESHAPES:
+        x = x.producer.inputs[0]
+        if x.type == wanted:
+            return x
+    return None
+
+
+def _part_of_vector(op: Op) -> Value | None:
+    """One size of a shape that was put together from sizes. It depends on less than the whole does."""
+    (vector, place), made = op.inputs, op.inputs[0].made_by("Concat")
+    if made is None or place.const is None or place.ndim or any(x.type.shape != (1,) for x in made.inputs):
+        return None
+    return made.inputs[int(place.const)].squeeze(0) if place.const < vector.shape[0] else None
 
 
 def _is_all(x: Value, number: int) -> bool:

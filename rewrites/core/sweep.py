@@ -38,29 +38,32 @@ def sweep(b: Builder, graph: gs.Graph, inputs: Sequence[Value]) -> list[Value]:
             values[x.name] = b.constant(x.values, weight=x.name if is_weight(x) else None)
         return values[x.name]
 
-    outer = b.origin
-    for node in graph.nodes:
-        b.origin = node.name.split("/")[0]
-        op = Op(op_type(node), [None if x.is_empty() else read(x) for x in node.inputs], attributes(node))
-        op.results = [_declared(x) for x in node.outputs]
-        for x in op.inputs:
-            b.waiting[x] -= node.op != "Shape"
-        first_new = len(b.emitted)
-        try:
-            results = (
-                [b.constant(op.attrs["value"])] if op.type == "Constant" else b.emit(op, len(op.results))
-            )
-        except ShapeError as error:
-            raise ShapeError(f"{b.origin}: {error}") from None
-        new = {value for *_, made in b.emitted[first_new:] for value in made}
-        for old, value in zip(node.outputs, results):
-            if value in new and not old.is_empty():
-                new.remove(value)
-                value.tensor.name = b.unique(old.name)
-            values[old.name] = value
-            b.waiting[value] += readers[old.name]
-    b.origin = outer
+    with b.in_block():
+        for node in graph.nodes:
+            b.origin = node.name.split("/")[0]
+            results = _add(b, node, [None if x.is_empty() else read(x) for x in node.inputs])
+            for old, value in zip(node.outputs, results):
+                values[old.name] = value
+                b.waiting[value] += readers[old.name]
     return [read(x) for x in graph.outputs]
+
+
+def _add(b: Builder, node: gs.Node, inputs: list[Any]) -> list[Value]:
+    """A result that is new takes the name of the tensor that it replaces, so that stages can be compared."""
+    op = Op(op_type(node), inputs, attributes(node), [_declared(x) for x in node.outputs])
+    for x in inputs:
+        b.waiting[x] -= node.op != "Shape"
+    first_new = len(b.emitted)
+    try:
+        results = [b.constant(op.attrs["value"])] if op.type == "Constant" else b.emit(op, len(op.results))
+    except ShapeError as error:
+        raise ShapeError(f"{b.origin}: {error}") from None
+    new = {value for *_, made in b.emitted[first_new:] for value in made}
+    for old, value in zip(node.outputs, results):
+        if value in new and not old.is_empty():
+            new.remove(value)
+            value.tensor.name = b.unique(old.name)
+    return results
 
 
 def op_type(node: gs.Node) -> str:

@@ -39,13 +39,15 @@ def cut(b: Builder, x: Value, axis: int, start: Value, end: Value, step: Value) 
     known = [None if n.const is None else int(n.const.clip(-END, END)) for n in (start, end, step)]
     varies = axis in sizes or any(n.varies for n in (start, end, step))
     if not varies and known[2] is not None and known[2] > 0:
-        return x.slice(axis, within_int32(b, start), within_int32(b, end), known[2])
+        return trim(b, padded.slice(axis, within_int32(b, start), within_int32(b, end), known[2]), sizes)
     first, step, length = interval(b, sizes.get(axis, padded.dim(axis)), start, end, step)
     if not varies:
         if first.const is None or length.const is None or known[2] is None:
-            return x.take(first + b.arange(length) * step, axis)
+            return trim(b, padded.take(first + b.arange(length) * step, axis), sizes)
         stop = int(first.const + length.const * known[2])
-        return x.slice(axis, first, stop if stop >= 0 or length.const == 0 else -END, known[2])
+        if length.const == 0:
+            return trim(b, padded.slice(axis, 0, 0), sizes)
+        return trim(b, padded.slice(axis, first, stop if stop >= 0 else -END, known[2]), sizes)
     room = b.value(padded.dim(axis), np.int64)
     if known[0] != 0 or known[2] != 1:
         reach = room if known[2] is None else (room - 1) / abs(known[2]) + 1

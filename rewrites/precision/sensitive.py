@@ -6,15 +6,21 @@ layer on, and so does all arithmetic that ends in an index or a size.
 
 from collections.abc import Collection, Iterable
 
+from fnmatch import fnmatchcase
+
 import numpy as np
 import onnx_graphsurgeon as gs
+
+from ..core.sweep import is_weight
 
 _LEARNED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _LAYOUT = ("Reshape", "Transpose", "Squeeze", "Unsqueeze")
 _BOX_COLUMNS = (4, 6)
 
 
-def sensitive_nodes(graph: gs.Graph, precise: Collection[str], decoders: Collection[str]) -> list[str]:
+def sensitive_nodes(
+    graph: gs.Graph, precise: Collection[str], decoders: Collection[str], patterns: Collection[str]
+) -> list[str]:
     """`precise` nodes stay in FP32 alone; `decoders` take their neighbours along, up to the learned layers."""
     box_nodes = [node for node in graph.nodes if node.name in decoders]
     box_outputs = [
@@ -29,7 +35,29 @@ def sensitive_nodes(graph: gs.Graph, precise: Collection[str], decoders: Collect
     ]
     after = _spread(box_nodes, forward=True)
     before = _spread([*after.values(), *to_index, *(x.inputs[0] for x in box_outputs)], forward=False)
-    return [node.name for node in graph.nodes if node.name in precise or node.name in before]
+    quantized = {
+        neighbour.name
+        for node in graph.nodes
+        if node.op in ("QuantizeLinear", "DequantizeLinear")
+        for neighbour in [node, *node.outputs[0].outputs]
+    }
+    pinned = {*precise, *before, *quantized}
+    return [n.name for n in graph.nodes if n.name in pinned or _has_tiny_constant(n) or matches(n, patterns)]
+
+
+def matches(node: gs.Node, patterns: Collection[str]) -> bool:
+    """A pattern names ONNX op types, nodes, the Paddle ops that they come from, or their results."""
+    origin = node.name.split("/")[0]
+    names = [node.op, node.name, origin, origin.rpartition(".")[0], *(x.name for x in node.outputs)]
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+def _has_tiny_constant(node: gs.Node) -> bool:
+    """An epsilon that FP16 would round badly, or to zero."""
+    scalars = [
+        x.values for x in node.inputs if isinstance(x, gs.Constant) and _is_float(x) and not is_weight(x)
+    ]
+    return any(x.size == 1 and 0 < abs(x.item()) < np.finfo(np.float16).tiny for x in scalars)
 
 
 def _spread(seeds: Iterable[gs.Node], forward: bool) -> dict[str, gs.Node]:

@@ -1,0 +1,1 @@
+"""Loops, branches and tensor arrays, which become one flat graph."""
