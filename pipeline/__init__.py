@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .commands.convert import convert
     from .commands.doctor import Diagnosis, doctor
     from .commands.inspect import Inspection, inspect
+    from .commands.refit import refit
     from .commands.run import RunResult, run
     from .errors import BadInputError, LimitError, MismatchError, NotConvertibleError, Paddle2TrtError
     from .report import Report
@@ -20,6 +21,7 @@ _HOMES = {
     "commands.convert": ["convert"],
     "commands.doctor": ["Diagnosis", "doctor"],
     "commands.inspect": ["Inspection", "inspect"],
+    "commands.refit": ["refit"],
     "commands.run": ["RunResult", "run"],
     "errors": ["BadInputError", "LimitError", "MismatchError", "NotConvertibleError", "Paddle2TrtError"],
     "report": ["Report"],
@@ -39,6 +41,7 @@ __all__ = [
     "convert",
     "doctor",
     "inspect",
+    "refit",
     "run",
 ]
 

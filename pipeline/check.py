@@ -1,41 +1,45 @@
 """The check stage: a folder's result against the outputs of Paddle that it keeps."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+
+from paddle2trt.plugins.references import REFERENCES
+from paddle2trt.plugins.targets import TARGETS
 
 from . import agreement
 from .arrays import read_arrays
 from .errors import MismatchError
-from .execution import execute
-from .folder import EXPECTED, INPUTS
+from .execution import execute, why_no_engine
+from .folder import EXPECTED, INPUTS, MODEL
+from .onnx_files import read_model
 from .report import Check, Report
 
 
-def check_folder(folder: Path, report: Report, inputs: Literal["given", "generated"]) -> None:
+def tolerance_for(report: Report) -> agreement.Tolerance:
+    if report.quantized:
+        return agreement.QUANTIZED
+    return agreement.FP32 if report.options.precision == "fp32" else agreement.FP16
+
+
+def check_folder(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> None:
     """Sets the report's check and status."""
-    result = execute(folder, report, read_arrays(folder / INPUTS))
-    options = report.options
-    tolerance = (
-        agreement.QUANTIZED
-        if report.quantized
-        else agreement.FP32
-        if options.precision == "fp32"
-        else agreement.FP16
-    )
+    if why_no_engine(folder, report) and (plugin := _unknown_plugin(folder)):
+        report.check, report.no_check = None, f"the plugin {plugin} runs only in an engine, on a GPU"
+        return
+    result = execute(folder, report, read_arrays(folder / INPUTS), plugins=plugins)
     expected = list(read_arrays(folder / EXPECTED).values())
-    outputs, remarks = agreement.compare_outputs(expected, result.outputs, tolerance, report.cut_offs)
-    if result.backend == "onnxruntime" and options.precision == "fp16":
+    outputs, remarks = agreement.compare_outputs(
+        expected, result.outputs, tolerance_for(report), report.cut_offs
+    )
+    if result.backend == "onnxruntime" and report.options.precision == "fp16":
+        exactly = "exactly " * TARGETS[report.options.target].strongly_typed
         remarks.append(
-            "ONNX Runtime does not round as an FP16 engine does. `paddle2trt build` on a GPU checks the engine."
+            f"ONNX Runtime does not round {exactly}as an FP16 engine does. `paddle2trt build` on a GPU checks the engine."
         )
     report.check = Check(
-        backend=result.backend,
-        inputs=inputs,
-        outputs=outputs,
-        passed_limits=result.passed_limits,
-        remarks=remarks,
+        backend=result.backend, outputs=outputs, passed_limits=result.passed_limits, remarks=remarks
     )
-    report.status = "ok" if report.check.agrees else "failed"
+    report.status, report.no_check = "ok" if report.check.agrees else "failed", None
 
 
 def require_agreement(report: Report) -> None:
@@ -45,3 +49,8 @@ def require_agreement(report: Report) -> None:
         ]
         lines = [f"The result differs from Paddle's. It is in {report.folder}, marked as failed.", *problems]
         raise MismatchError("\n  ".join(lines), report)
+
+
+def _unknown_plugin(folder: Path) -> str | None:
+    nodes = read_model(folder / MODEL).graph.node
+    return next((node.op_type for node in nodes if node.domain and node.op_type not in REFERENCES), None)

@@ -17,7 +17,7 @@ from paddle2trt.rewrites.order import REWRITES
 from paddle2trt.rewrites.padding import markers
 
 from .errors import BadInputError
-from .export.assembly import IR_VERSION
+from .onnx_files import IR_VERSION
 
 
 class CpuRunner:

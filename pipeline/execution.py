@@ -1,12 +1,11 @@
 """Running a converted folder, and turning the graph's outputs back into Paddle's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 
 from paddle2trt.plugins.targets import TARGETS
 
@@ -14,6 +13,7 @@ from .cpu import CpuRunner
 from .engine import machine, stage
 from .errors import BadInputError
 from .folder import ENGINE, MODEL
+from .onnx_files import read_model
 from .report import Backend, Report
 from .shapes import check_in_range
 
@@ -25,20 +25,28 @@ class Execution:
     passed_limits: list[str]
 
 
+def why_no_engine(folder: Path, report: Report) -> str | None:
+    """Why the folder's engine cannot run here, or None if it can."""
+    if not (folder / ENGINE).is_file():
+        return f"{folder / ENGINE} is missing"
+    return machine.why_cannot_run(TARGETS[report.options.target])
+
+
 def execute(
-    folder: Path, report: Report, feeds: Mapping[str, np.ndarray], backend: str = "auto"
+    folder: Path,
+    report: Report,
+    feeds: Mapping[str, np.ndarray],
+    backend: str = "auto",
+    plugins: Sequence[Path] = (),
 ) -> Execution:
     check_in_range(feeds, report.inputs)
-    target = TARGETS[report.options.target]
-    obstacle = (
-        machine.why_cannot_run(target) if (folder / ENGINE).is_file() else f"{folder / ENGINE} is missing"
-    )
+    obstacle = None if backend == "onnxruntime" else why_no_engine(folder, report)
     if backend == "tensorrt" and obstacle:
         raise BadInputError(
             f"Cannot run the engine: {obstacle}. Use --backend onnxruntime, or `paddle2trt build` on a GPU."
         )
     if on_gpu := backend != "onnxruntime" and not obstacle:
-        raw = stage.run_engine(folder / ENGINE, target, feeds)
+        raw = stage.run_engine(folder, report, feeds, plugins)
     else:
         model = read_model(folder / MODEL)
         types = {
@@ -56,13 +64,3 @@ def execute(
     return Execution(
         "tensorrt" if on_gpu else "onnxruntime", [x.restore(raw) for x in report.outputs], passed
     )
-
-
-def read_model(path: Path) -> onnx.ModelProto:
-    try:
-        model = onnx.load(path)
-    except (OSError, DecodeError, onnx.checker.ValidationError) as error:
-        raise BadInputError(f"Cannot read {path}: {error}. Copy or convert it again.") from None
-    if not model.graph.output:
-        raise BadInputError(f"{path} holds no graph. Copy or convert it again.")
-    return model

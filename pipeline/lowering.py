@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import onnx
 import onnx_graphsurgeon as gs
 
 from paddle2trt.plugins.targets import TARGETS, Target
@@ -14,7 +12,6 @@ from paddle2trt.rewrites.core.rewrite import NeedsFixedShapes, Settings
 from paddle2trt.rewrites.runner import Rewritten, run_rewrites
 
 from .errors import BadInputError, NotConvertibleError
-from .export.assembly import IR_VERSION
 from .report import CutOffs, InputRange, Options
 from .shapes import spell
 
@@ -35,14 +32,6 @@ def kept_whole(rewrites: Sequence[Rewrite]) -> set[str]:
     return {
         op.removeprefix("paddle::") for rewrite in rewrites for op in rewrite.ops if op.startswith("paddle::")
     }
-
-
-def load_graph(path: Path) -> gs.Graph:
-    return gs.import_onnx(onnx.load(path))
-
-
-def to_model(graph: gs.Graph) -> onnx.ModelProto:
-    return gs.export_onnx(graph, do_type_check=False, ir_version=IR_VERSION)
 
 
 def lower(graph: gs.Graph, rewrites: Sequence[Rewrite], options: Options, plan: Plan) -> Lowered:
@@ -77,7 +66,7 @@ def rewrite(
     settings = Settings(
         TARGETS[options.target],
         largest={x.name: x.max for x in ranges},
-        fp16=options.precision == "fp16",
+        precision=options.precision,
         keep_fp32=options.keep_fp32,
         nms=options.nms,
         nms_candidates=options.nms_candidates,

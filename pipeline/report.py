@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from paddle2trt.rewrites.core.rewrite import Event, Limit, NmsMode
+from paddle2trt.rewrites.core.rewrite import Event, Limit, NmsMode, Precision
 from paddle2trt.rewrites.runner import Output
 
 from .errors import BadInputError
+from .export.edits import Edits
 
 FORMAT = 1
 FILE = "report.json"
-Precision = Literal["fp32", "fp16", "int8"]
+Calibrator = Literal["minmax", "entropy", "percentile"]
 Backend = Literal["tensorrt", "onnxruntime"]
 
 
@@ -24,9 +25,13 @@ class Options(BaseModel, frozen=True):
     target: str
     precision: Precision = "fp32"
     keep_fp32: list[str] = []
+    calibrator: Calibrator = "minmax"
     nms: NmsMode = "auto"
     nms_candidates: int | None = Field(None, gt=0)
     nms_rounds: int | None = Field(None, gt=0)
+    edits: Edits = Edits()
+    keep_ops: list[str] = []
+    refittable: bool = False
     tactic_sources: list[str] | None = None
 
 
@@ -51,6 +56,13 @@ class EngineInfo(BaseModel):
     """None for an engine that was built without one."""
 
 
+class Reference(BaseModel):
+    """Where the outputs that a folder keeps come from."""
+
+    source: str
+    inputs: Literal["given", "generated"]
+
+
 class OutputCheck(BaseModel):
     name: str
     agrees: bool
@@ -59,7 +71,6 @@ class OutputCheck(BaseModel):
 
 class Check(BaseModel):
     backend: Backend
-    inputs: Literal["given", "generated"]
     outputs: list[OutputCheck]
     passed_limits: list[str] = []
     remarks: list[str] = []
@@ -82,8 +93,15 @@ class Report(BaseModel):
     fp32_nodes: list[str] = []
     cut_offs: CutOffs | None = None
     quantized: bool = False
+    activation_ranges: dict[str, float] = {}
+    """For a model that we quantized: the largest magnitude of each calibrated tensor."""
     engine: EngineInfo | None = None
+    no_engine: str | None = None
+    """Why there is no engine, though one was asked for."""
+    reference: Reference | None = None
     check: Check | None = None
+    no_check: str | None = None
+    """Why there is no check, though one was asked for."""
     remarks: list[str] = []
     seconds: dict[str, float] = {}
     folder: Path = Field(Path(), exclude=True)
@@ -113,6 +131,13 @@ class Report(BaseModel):
 
 class _Header(BaseModel):
     format: int
+
+
+def make_options(**given: Any) -> Options:
+    try:
+        return Options(**given)
+    except ValidationError as error:
+        raise BadInputError(f"Bad option {first_problem(error).removeprefix('edits.')}.") from None
 
 
 def first_problem(error: ValidationError) -> str:

@@ -1,5 +1,6 @@
 """Finding a model's files from what the user names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,15 +17,20 @@ class Source:
 
     @property
     def legacy(self) -> bool:
-        return self.program.suffix != ".json"
+        return self.program.suffix not in (".json", ".onnx")
+
+    @property
+    def label(self) -> str:
+        """For reports, which should not hold a machine's paths."""
+        return f"{self.program.parent.name}/{self.program.name}"
 
 
 def find_source(model: str | Path) -> Source:
-    """`model` is a folder, either file of the pair, or their common prefix."""
+    """`model` is a folder, either file of the pair, their common prefix, or an ONNX file."""
     path = Path(model).expanduser().absolute()
     if path.is_dir():
         programs = [p for p in sorted(path.iterdir()) if _is_program(p)]
-    elif path.is_file() and (path.suffix in _PROGRAM_SUFFIXES or path.name == "__model__"):
+    elif path.is_file() and (path.suffix in (*_PROGRAM_SUFFIXES, ".onnx") or path.name == "__model__"):
         programs = [path]
     elif path.name == "__params__":
         programs = [p for p in [path.with_name("__model__")] if p.is_file()]
@@ -42,6 +48,13 @@ def find_source(model: str | Path) -> Source:
         program,
         program.with_name("__params__" if program.name == "__model__" else f"{program.stem}.pdiparams"),
     )
+
+
+def find_libraries(paths: Sequence[str | Path]) -> tuple[Path, ...]:
+    libraries = tuple(Path(path).expanduser().absolute() for path in paths)
+    if missing := [path for path in libraries if not path.is_file()]:
+        raise BadInputError(f"The library {missing[0]} does not exist.")
+    return libraries
 
 
 def _is_program(path: Path) -> bool:

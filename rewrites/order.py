@@ -5,6 +5,7 @@ from .control.branches import IF, SELECT_INPUT
 from .control.loops import WHILE
 from .core.rewrite import Rewrite
 from .general.conv_folding import FOLD_BATCH_NORM, FOLD_BIAS
+from .general.foreign import FOREIGN_OPS
 from .general.types import TYPE_REWRITES
 from .nms.generate_proposals import GENERATE_PROPOSALS
 from .nms.matrix_nms import MATRIX_NMS
@@ -16,6 +17,7 @@ from .ops.deformable_conv import DEFORMABLE_CONV
 from .ops.distribute_fpn_proposals import DISTRIBUTE_FPN_PROPOSALS
 from .ops.flatten import FLATTEN
 from .ops.full_batch_size_like import FULL_BATCH_SIZE_LIKE
+from .ops.gather import GATHER
 from .ops.gelu import GELU
 from .ops.interpolate import INTERPOLATE
 from .ops.normalization import GROUP_NORM, LAYER_NORM
@@ -50,6 +52,7 @@ REWRITES: tuple[Rewrite, ...] = (
     DISTRIBUTE_FPN_PROPOSALS,
     FLATTEN,
     FULL_BATCH_SIZE_LIKE,
+    GATHER,
     GELU,
     GENERATE_PROPOSALS,
     GROUP_NORM,
@@ -72,6 +75,7 @@ REWRITES: tuple[Rewrite, ...] = (
     TOPK,
     YOLO_BOX,
     # Standard ops
+    FOREIGN_OPS,
     FOLLOW_PADDING,
     *TYPE_REWRITES,
     FOLD_BATCH_NORM,

@@ -71,10 +71,11 @@ def run_rewrites(
     result = _finish(b, exposed)
     limits = [limit for limit, _ in b.limits]
     blockers, pinned = _blockers(b, result), []
-    if settings.fp16 and not blockers:
+    if settings.precision != "fp32" and not blockers:
         pinned = sensitive_nodes(result, b.precise, b.decoders, settings.keep_fp32)
         fp16.keep_finite(result, set(pinned))
-        if settings.target.strongly_typed:
+        # At our opset Q/DQ nodes read FP32 only, so what INT8 leaves in floats stays in FP32 there.
+        if settings.target.strongly_typed and settings.precision == "fp16":
             fp16.cast_to_fp16(result, set(pinned))
     return Rewritten(result, outputs, limits, b.events, pinned, blockers)
 

@@ -1,14 +1,21 @@
 """The arguments that several subcommands share."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 from paddle2trt.plugins.targets import TARGETS
 
+_EXTENSIONS = (
+    ("--rewrite", "rewrites", "FILE.py:NAME", "a rewrite of your own; MODULE:NAME works too"),
+    ("--op-library", "op_libraries", "LIB.so", "the Paddle kernels of custom ops"),
+    ("--plugin-library", "plugin_libraries", "LIB.so", "TensorRT plugins to load"),
+)
+
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="a model's folder, either of its files, or their prefix"
+        "model", metavar="MODEL", help="a model's folder, either of its files, their prefix, or an ONNX file"
     )
     parser.add_argument(
         "--target",
@@ -37,7 +44,29 @@ def add_building(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="the only kernel libraries that the builder may use, such as edge_mask_convolutions",
     )
+    add_no_check(parser)
+
+
+def add_no_check(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare with Paddle")
+
+
+def add_extensions(parser: argparse.ArgumentParser, *only: str) -> None:
+    group = parser.add_argument_group("your own ops (each option can be repeated)")
+    for flag, dest, metavar, words in _EXTENSIONS:
+        if not only or dest in only:
+            group.add_argument(flag, dest=dest, action="append", default=[], metavar=metavar, help=words)
+
+
+def run_with_summary(command: Callable[..., Any], args: argparse.Namespace) -> int:
+    """Call a function that gives a report, with progress on the way and a summary at the end."""
+    from .summary import show_report
+    from .terminal import stage_display
+
+    with stage_display() as progress:
+        report = command(**keywords(args), progress=progress)
+    show_report(report, args.json)
+    return 0
 
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:

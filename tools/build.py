@@ -10,13 +10,8 @@ from . import arguments
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_folder(parser)
     arguments.add_building(parser)
+    arguments.add_extensions(parser, "plugin_libraries")
 
 
 def main(args: argparse.Namespace) -> int:
-    from .summary import show_report
-    from .terminal import stage_display
-
-    with stage_display() as progress:
-        report = pipeline.build(**arguments.keywords(args), progress=progress)
-    show_report(report, args.json)
-    return 0
+    return arguments.run_with_summary(pipeline.build, args)

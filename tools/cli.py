@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from paddle2trt.pipeline.errors import MismatchError, Paddle2TrtError
 
-from . import build, convert, doctor, inspect, run
+from . import build, convert, doctor, inspect, refit, run
 
-SUBCOMMANDS = (convert, build, run, inspect, doctor)
+SUBCOMMANDS = (convert, build, run, refit, inspect, doctor)
 _INTERRUPTED = 130
 
 

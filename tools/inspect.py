@@ -9,6 +9,10 @@ from . import arguments
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
+    parser.add_argument(
+        "--tensors", action="store_true", help="also list the names that convert --outputs takes"
+    )
+    arguments.add_extensions(parser, "rewrites", "op_libraries")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -29,6 +33,7 @@ def main(args: argparse.Namespace) -> int:
                 "Ops",
                 [f"{use.op:<{width}} {use.count:>5}  {use.lowers_to or 'UNSUPPORTED'}" for use in found.ops],
             ),
+            ("Tensors", [f"{x.name} {x.dtype}{x.shape}" for x in found.tensors]),
             ("Notes", found.notes),
             ("Blockers", found.blockers or [f"none for {found.target}"]),
         ]

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto takes the engine if this machine can run it",
     )
+    arguments.add_extensions(parser, "plugin_libraries")
 
 
 def main(args: argparse.Namespace) -> int:

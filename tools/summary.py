@@ -19,6 +19,8 @@ def show_report(report: Report, as_json: bool) -> None:
         e.op.removeprefix("paddle::") for e in events if e.kind == "applied" and e.op.startswith("paddle::")
     )
     caveat = TARGETS[options.target].caveat if report.engine else ""
+    if report.no_engine:
+        caveat = f"No engine was built: {report.no_engine}. `paddle2trt build` makes it later."
     print_rows(
         [
             ("Target", [f"{options.target}, {options.precision}"]),
@@ -40,13 +42,13 @@ def show_report(report: Report, as_json: bool) -> None:
 
 
 def _check_lines(report: Report) -> list[str]:
-    if (check := report.check) is None:
-        return ["not run"]
+    if (check := report.check) is None or (reference := report.reference) is None:
+        return [f"not run: {report.no_check}" if report.no_check else "not run"]
     subject = "the engine on TensorRT" if check.backend == "tensorrt" else "model.onnx on ONNX Runtime"
-    verdict = "agrees with Paddle" if check.agrees else "DIFFERS from Paddle"
+    verdict = f"{'agrees with' if check.agrees else 'DIFFERS from'} {reference.source}"
     outputs = [f"{output.name}: {output.detail}" for output in check.outputs]
     return [
-        f"{subject} {verdict} on the {check.inputs} inputs",
+        f"{subject} {verdict} on the {reference.inputs} inputs",
         *outputs,
         *check.passed_limits,
         *check.remarks,

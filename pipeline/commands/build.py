@@ -10,9 +10,10 @@ from ..check import check_folder, require_agreement
 from ..engine import machine
 from ..engine.stage import build_engine
 from ..errors import BadInputError
-from ..execution import read_model
+from ..onnx_files import read_model
 from ..progress import Progress, Stages
 from ..report import Report
+from ..source import find_libraries
 from ..worker import logging_to
 
 
@@ -20,6 +21,7 @@ def build(
     folder: str | Path,
     *,
     tactic_sources: Sequence[str] | None = None,
+    plugin_libraries: Sequence[str | Path] = (),
     check: bool = True,
     progress: Progress | None = None,
 ) -> Report:
@@ -32,15 +34,15 @@ def build(
         )
     if tactic_sources is not None:
         report.options = report.options.model_copy(update={"tactic_sources": list(tactic_sources)})
-    report.remarks = []
+    plugins = find_libraries(plugin_libraries)
     with files.staging(home) as scratch, logging_to(scratch / files.LOG):
         with stage("build", f"Building the {target.name} engine"):
-            graph = read_model(home / files.MODEL).graph
+            read_model(home / files.MODEL)
             files.copy_result(home, scratch)
-            build_engine(scratch, report, graph)
-        if check and report.check and (home / files.EXPECTED).exists():
-            with stage("check", "Checking against Paddle's saved outputs"):
-                check_folder(scratch, report, report.check.inputs)
+            build_engine(scratch, report, plugins)
+        if check and report.reference and (home / files.EXPECTED).exists():
+            with stage("check", "Comparing the outputs"):
+                check_folder(scratch, report, plugins)
         elif report.check and report.check.backend == "tensorrt":
             report.check = None
         report.seconds |= stage.seconds

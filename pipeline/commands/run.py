@@ -1,6 +1,7 @@
 """run: Paddle's outputs, from a converted folder."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from ..arrays import Arrays, numbered, read_feeds, write_arrays
 from ..errors import BadInputError, LimitError
 from ..execution import execute
 from ..report import Backend, Report
+from ..source import find_libraries
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,15 @@ def run(
     outputs: str | Path | None = None,
     *,
     backend: Literal["auto", "tensorrt", "onnxruntime"] = "auto",
+    plugin_libraries: Sequence[str | Path] = (),
 ) -> RunResult:
     """Run the engine, or else model.onnx. If `outputs` names a file, the results go there as out0, out1, …"""
     if backend not in ("auto", "tensorrt", "onnxruntime"):
         raise BadInputError(f"There is no backend {backend}. Choose from auto, tensorrt, onnxruntime.")
     report = Report.load(folder)
-    result = execute(report.folder, report, read_feeds(inputs, report.inputs), backend)
+    result = execute(
+        report.folder, report, read_feeds(inputs, report.inputs), backend, find_libraries(plugin_libraries)
+    )
     if result.passed_limits:
         raise LimitError(
             "\n  ".join(["These inputs pass a bound of the converted graph:", *result.passed_limits])

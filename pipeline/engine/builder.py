@@ -26,6 +26,7 @@ class Request:
     fp32_tensors: Collection[str]
     """The results of the nodes that must stay in FP32."""
     all_tensors: Collection[str]
+    refittable: bool
     tactic_sources: Sequence[str] | None
 
 
@@ -38,6 +39,8 @@ def build(request: Request) -> None:
     config = builder.create_builder_config()
     # TF32 keeps 10 bits of each factor, which is not what FP32 promises.
     config.clear_flag(trt.BuilderFlag.TF32)
+    if request.refittable:
+        config.set_flag(trt.BuilderFlag.REFIT)
     if not target.strongly_typed:
         if request.int8:
             config.set_flag(trt.BuilderFlag.INT8)

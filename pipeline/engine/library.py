@@ -1,9 +1,13 @@
 """Loading TensorRT or TensorRT-RTX, which share one API."""
 
+import ctypes
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+from ..errors import BadInputError
 
 
 @dataclass(frozen=True)
@@ -38,3 +42,18 @@ def load(module: str) -> Library:
     logger = Logger()
     trt.init_libnvinfer_plugins(logger, "")
     return Library(trt, logger, errors)
+
+
+@cache
+def load_plugins(module: str, path: Path) -> ctypes.CDLL:
+    """Older plugins register themselves as they load. Newer ones offer getCreators, which TensorRT calls."""
+    trt = load(module).trt
+    try:
+        library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+    except OSError as error:
+        raise BadInputError(
+            f"Cannot load the plugin library {path}: {error}. Build it for this TensorRT."
+        ) from None
+    if hasattr(library, "getCreators"):
+        trt.get_plugin_registry().load_library(str(path))
+    return library

@@ -9,9 +9,9 @@ from onnx import helper, numpy_helper
 
 from paddle2trt.plugins.targets import OPSET
 
+from ..onnx_files import IR_VERSION
 from .program import Block, Operand, Operation, Program, Tensor, flat, plain
 
-IR_VERSION = 8
 _EXACT_ATTRIBUTES = ("value", "values")
 """These become tensors, since ONNX's float attributes cannot hold every int64."""
 _DROPPED_ATTRIBUTES = ("place", "struct_name", "op_callstack", "stop_gradient", "persistable", "name")
@@ -30,8 +30,10 @@ def assemble(
         producer_name="paddle2trt",
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("paddle", 1)],
     )
-    taken = {x.name for x in [*body.arguments, *program.weights]}
+    taken = {x.name for x in [*body.made(), *program.weights]}
     for n, (name, output) in enumerate(zip(program.output_names, model.graph.output)):
+        if name == output.name and name not in [x.name for x in [*body.arguments, *model.graph.output[:n]]]:
+            continue
         name = f"{name}.{n}" if name in taken else name
         taken.add(name)
         model.graph.node.append(helper.make_node("Identity", [output.name], [name], f"fetch.{n}"))

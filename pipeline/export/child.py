@@ -1,30 +1,43 @@
 """The calls that run in the Paddle worker."""
 
+import json
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import paddle
 
-from ..source import Source
 from .assembly import assemble
-from .legacy import read_legacy
-from .pir import read_pir
-from .program import Operation, Program, plain
+from .editing import apply_edits, without_dead_ops
+from .edits import Edits
+from .legacy import Legacy, read_legacy
+from .pir import read_document, read_pir
+from .program import Operation, Program, flat, plain
 from .stock import export_ops
-from .summary import Summary, TensorInfo
-from .weights import read_weights
-
-_loaded: dict[Source, tuple[Program, list[str]]] = {}
+from .summary import Subject, Summary, TensorInfo
+from .weights import read_weights, write_weights
 
 
-def load(source: Source) -> Summary:
+@dataclass(frozen=True)
+class _Loaded:
+    program: Program
+    weight_names: list[str]
+    legacy: Legacy | None
+
+
+_loaded: dict[Subject, _Loaded] = {}
+_libraries: set[Path] = set()
+
+
+def load(subject: Subject) -> Summary:
     """Read the program anew. The other calls use what this one read."""
     _loaded.clear()
-    program, _ = _load(source)
+    program = _load(subject).program
     body = program.body
+    read = body.read()
     return Summary(
         [TensorInfo(x.name, x.dtype or "unknown", x.shape or []) for x in body.arguments],
         [
@@ -32,41 +45,45 @@ def load(source: Source) -> Summary:
             for name, x in zip(program.output_names, body.results)
         ],
         dict(Counter(op.type for op in body.walk())),
+        [
+            TensorInfo(x.name, x.dtype, x.shape or [])
+            for op in body.operations
+            for x in flat(op.results)
+            if x.dtype and x in read
+        ],
     )
 
 
-def export(source: Source, whole: Collection[str], path: Path) -> None:
-    program, weight_names = _load(source)
-    weights = read_weights(source.weights, weight_names, program.weights)
-    stock = export_ops(_stock_ops(program, whole), program.body.read(), program.header)
+def export(subject: Subject, whole: Collection[str], path: Path) -> None:
+    loaded = _load(subject)
+    program = loaded.program
+    weights = read_weights(subject.source.weights, loaded.weight_names, program.weights)
+    stock = export_ops(_stock_ops(program, whole), program.body.read(), program.document["base_code"])
     path.write_bytes(assemble(program, stock, weights).SerializeToString())
 
 
-def export_first(source: Source, whole: Collection[str], count: int) -> None:
+def export_first(subject: Subject, whole: Collection[str], count: int) -> None:
     """For finding the op that the exporter aborts on."""
-    program, _ = _load(source)
-    export_ops(_stock_ops(program, whole)[:count], program.body.read(), program.header)
+    program = _load(subject).program
+    export_ops(_stock_ops(program, whole)[:count], program.body.read(), program.document["base_code"])
 
 
-def describe_stock_ops(source: Source, whole: Collection[str]) -> list[str]:
-    ops = _stock_ops(_load(source)[0], whole)
+def describe_stock_ops(subject: Subject, whole: Collection[str]) -> list[str]:
+    ops = _stock_ops(_load(subject).program, whole)
     return [
-        f"{op.name} { ({name: plain(value) for name, value in op.attributes.items()}) }"[:300] for op in ops
+        f"{op.name} { {name: plain(value) for name, value in op.attributes.items()} }"[:300] for op in ops
     ]
 
 
-def predict(source: Source, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]:
     """Paddle's own outputs, on the CPU and with no optimisation."""
+    loaded = _load(subject)
     with tempfile.TemporaryDirectory() as folder:
-        program, first_nms = source.program, False
-        if source.legacy:
-            legacy, program = read_legacy(source.program), Path(folder, "model.pdmodel")
-            program.write_bytes(legacy.message.SerializeToString())
-            first_nms = bool(legacy.first_nms_outputs)
+        program, weights = _files_to_run(subject, loaded, Path(folder))
         config = paddle.inference.Config()
         config.set_prog_file(str(program))
-        if source.weights.is_file():
-            config.set_params_file(str(source.weights))
+        if weights.is_file():
+            config.set_params_file(str(weights))
         config.disable_gpu()
         config.disable_mkldnn()
         config.switch_ir_optim(False)
@@ -78,18 +95,39 @@ def predict(source: Source, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]
         handle.copy_from_cpu(np.array(feeds[name], order="C"))
     predictor.run()
     outputs = [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+    first_nms = loaded.legacy and loaded.legacy.first_nms_outputs
     return [np.full((1, 1), -1, x.dtype) if first_nms and x.shape == (0, 6) else x for x in outputs]
 
 
-def _load(source: Source) -> tuple[Program, list[str]]:
-    if source not in _loaded:
-        if source.legacy:
-            legacy = read_legacy(source.program)
-            _loaded[source] = legacy.translate(), legacy.weight_names
-        else:
-            program = read_pir(source.program.read_bytes(), source.program)
-            _loaded[source] = program, [weight.name for weight in program.weights]
-    return _loaded[source]
+def _files_to_run(subject: Subject, loaded: _Loaded, folder: Path) -> tuple[Path, Path]:
+    """As close to the user's own files as the edits allow, so that the reference owes little to our reader."""
+    source, program = subject.source, loaded.program
+    if subject.edits != Edits():
+        (folder / "model.json").write_text(json.dumps(without_dead_ops(program)))
+        if {x.name for x in program.weights} == set(loaded.weight_names):
+            return folder / "model.json", source.weights
+        weights = read_weights(source.weights, loaded.weight_names, program.weights)
+        write_weights(folder / "model.pdiparams", {x.name: weights[x.name] for x in program.weights})
+        return folder / "model.json", folder / "model.pdiparams"
+    if loaded.legacy:
+        (folder / "model.pdmodel").write_bytes(loaded.legacy.message.SerializeToString())
+        return folder / "model.pdmodel", source.weights
+    return source.program, source.weights
+
+
+def _load(subject: Subject) -> _Loaded:
+    if subject not in _loaded:
+        for library in set(subject.op_libraries) - _libraries:
+            paddle.utils.cpp_extension.extension_utils.load_op_meta_info_and_register_op(str(library))
+            _libraries.add(library)
+        path, edits = subject.source.program, subject.edits
+        legacy = read_legacy(path, edits.outputs) if subject.source.legacy else None
+        program = legacy.translate() if legacy else read_pir(read_document(path), path)
+        names = legacy.weight_names if legacy else [weight.name for weight in program.weights]
+        if edits != Edits():
+            program = read_pir(apply_edits(program, edits), path)
+        _loaded[subject] = _Loaded(program, names, legacy)
+    return _loaded[subject]
 
 
 def _stock_ops(program: Program, whole: Collection[str]) -> list[Operation]:

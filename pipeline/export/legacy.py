@@ -4,6 +4,7 @@ A legacy model means what Paddle 2 computed, so the reference run reads the mend
 """
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from paddle.base.proto import framework_pb2 as pb
 from ..errors import BadInputError, NotConvertibleError
 from .legacy_block import BlockEditor, arguments, attribute, set_arguments
 from .legacy_slices import mend_slice
-from .pir import read_pir
+from .pir import read_document, read_pir
 from .program import Program
 
 _PADDLE_3 = 3_000_000
@@ -41,12 +42,12 @@ class Legacy:
         except Exception:
             if unknown := self._untranslatable():
                 raise NotConvertibleError(
-                    f"Paddle {paddle.__version__} does not know these ops: {', '.join(unknown)}."
+                    f"Paddle {paddle.__version__} does not know these ops: {', '.join(unknown)}. For a custom op, name its library with --op-library."
                 ) from None
             raise
         with tempfile.TemporaryDirectory() as folder:
             paddle.base.core.serialize_pir_program(translated, f"{folder}/model.json")
-            program = read_pir(Path(folder, "model.json").read_bytes(), self.path)
+            program = read_pir(read_document(Path(folder, "model.json")), self.path)
         old = [op for block in self.message.blocks for op in block.ops if op.type == "multiclass_nms3"]
         for before, after in zip(old, (op for op in program.body.walk() if op.type == "multiclass_nms3")):
             if self.first_nms_outputs.intersection(arguments(before.outputs, "Out")):
@@ -58,7 +59,8 @@ class Legacy:
         return sorted({op.type for block in self.message.blocks for op in block.ops} - known)
 
 
-def read_legacy(path: Path) -> Legacy:
+def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
+    """Each `wanted` name that is a variable gets a fetch, since translation forgets all other names."""
     try:
         message = pb.ProgramDesc.FromString(path.read_bytes())
     except DecodeError:
@@ -83,8 +85,18 @@ def read_legacy(path: Path) -> Legacy:
                 if op.type in ("multiclass_nms", "multiclass_nms2"):
                     _mend_nms(block, op)
                 block.ops.append(op)
+        if raw.idx == 0:
+            _fetch_too(block, wanted)
         block.commit()
     return Legacy(message, path, first_nms_outputs)
+
+
+def _fetch_too(block: BlockEditor, wanted: Sequence[str]) -> None:
+    fetches = [op for op in block.ops if op.type == "fetch"]
+    fetched = [name for op in fetches for name in arguments(op.inputs, "X")]
+    names = [name for name in wanted if name in block.variables and name not in fetched]
+    for column, name in enumerate(names, len(fetches)):
+        block.add("fetch", arguments(fetches[0].outputs, "Out")[0], {"X": name}, col=column)
 
 
 def _mend_flatten(block: BlockEditor, op: Any) -> None:

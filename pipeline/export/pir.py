@@ -19,15 +19,19 @@ _COUNTS = {"#": "0.t_dtensor", "D": [{"#": "0.t_i32"}, [-1], "NCHW", [], 0]}
 _IGNORED = ("0.shadow_output", "0.set_parameter")
 
 
-def read_pir(text: bytes, path: Path) -> Program:
+def read_document(path: Path) -> Json:
     try:
-        document = json.loads(text)
+        document = json.loads(path.read_bytes())
     except ValueError as error:
         raise BadInputError(f"{path} is not valid JSON ({error}). Copy or export the model again.") from None
     if not isinstance(document, dict) or "base_code" not in document:
         raise BadInputError(
             f"{path} is not a Paddle program. Name the model.json that paddle.jit.save wrote."
         )
+    return document
+
+
+def read_pir(document: Json, path: Path) -> Program:
     try:
         if (version := document["base_code"]["version"]) > _NEWEST_VERSION:
             raise BadInputError(f"{path} has PIR version {version}. Export it with Paddle 3.3 or older.")
@@ -54,9 +58,8 @@ class _Reader:
         fetches = sorted(self.fetches, key=lambda fetch: fetch[0])
         body.results = [tensor for *_, tensor in fetches]
         _drop_unused(body)
-        return Program(
-            body, [name for _, name, _ in fetches], list(self.weights.values()), document["base_code"]
-        )
+        numbers = {x: number for number, x in self.values.items() if isinstance(x, Tensor)}
+        return Program(body, [name for _, name, _ in fetches], list(self.weights.values()), document, numbers)
 
     def block(self, raw: Json, owner: str) -> Block:
         block = Block([Tensor(f"{owner}:in{n}", a["TT"]) for n, a in enumerate(raw["args"])])
@@ -100,6 +103,7 @@ class _Reader:
                 results[2] = Tensor(f"{name}:2", _COUNTS)
             self.values.update({raw["%"]: result for raw, result in zip(outputs, results)})
             operation = Operation(kind, name, operands, results, attributes)
+            operation.first_result = outputs[0]["%"] if outputs else 0
             self.nest(operation, [raw for region in op.get("regions", []) for raw in region["blocks"]])
             self.follow_writes(operation)
             block.operations.append(operation)

@@ -51,6 +51,8 @@ class Operation:
     attributes: dict[str, Json] = field(default_factory=dict)
     """As PIR writes them."""
     blocks: list[Block] = field(default_factory=list)
+    first_result: int = 0
+    """What the document calls its first result, by which the op can be found there."""
 
 
 @dataclass
@@ -84,7 +86,10 @@ class Program:
     """Its arguments are the feeds, and its results the fetches."""
     output_names: list[str]
     weights: list[Tensor]
-    header: Json
+    document: Json
+    """The PIR that it was read from."""
+    numbers: dict[Tensor, int]
+    """What that document calls each tensor."""
 
 
 def flat(operands: Sequence[Operand]) -> list[Tensor]:

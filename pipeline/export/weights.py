@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +51,17 @@ def read_weights(path: Path, names: Sequence[str], declared: Sequence[Tensor]) -
         if tensor.shape and -1 not in tensor.shape and array.size != math.prod(tensor.shape):
             raise BadInputError(mismatch % f"{tensor.name} is {list(array.shape)}, not {tensor.shape}")
     return weights
+
+
+def write_weights(path: Path, weights: Mapping[str, np.ndarray]) -> None:
+    kinds = {np.dtype(code): framework_pb2.VarType.Type.Value(name) for name, code in _KINDS.items()}
+    with path.open("wb") as file:
+        for _, array in sorted(weights.items()):
+            description = framework_pb2.VarType.TensorDesc(data_type=kinds[array.dtype], dims=array.shape)
+            file.write(
+                struct.pack("<IQIi", 0, 0, 0, description.ByteSize()) + description.SerializeToString()
+            )
+            file.write(array.tobytes())
 
 
 def _read_tensor(file: io.BufferedReader, size: int) -> np.ndarray:

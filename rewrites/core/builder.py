@@ -71,9 +71,9 @@ class Builder(Emitter):
         return self.value(fill, dtype).expand(*shape)
 
     def scalars(self, operand: Value | Sequence[Value]) -> list[Value]:
-        """Each element of Paddle's IntArray, which is a short tensor or a list of one-element tensors."""
+        """Each element of Paddle's IntArray, which is a short tensor or a list of them."""
         if not isinstance(operand, Value):
-            return [part.reshape().astype(np.int64) for part in operand]
+            return [scalar for part in operand for scalar in self.scalars(part)]
         count = dims.product(operand.shape)
         if isinstance(count, str):
             raise Declined(f"the length of {operand.tensor.name} is not fixed")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .builder import Builder
 
 ANY_OP = "*"
+Precision = Literal["fp32", "fp16", "int8"]
 NmsMode = Literal["auto", "batched", "batched-static", "efficient", "native"]
 
 
@@ -45,7 +46,7 @@ class Settings:
     target: Target
     largest: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """The largest shape of each input."""
-    fp16: bool = False
+    precision: Precision = "fp32"
     keep_fp32: Sequence[str] = ()
     """Patterns of node names that stay in FP32, beside those that always do."""
     nms: NmsMode = "auto"

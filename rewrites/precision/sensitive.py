@@ -5,7 +5,6 @@ layer on, and so does all arithmetic that ends in an index or a size.
 """
 
 from collections.abc import Collection, Iterable
-
 from fnmatch import fnmatchcase
 
 import numpy as np

@@ -7,22 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import BadInputError, NotConvertibleError, require
-from ..source import Source
 from ..worker import Crash, worker_for
 from .stock_ops import STOCK_OPS
-from .summary import Summary
+from .summary import Subject, Summary
 
 
 class PaddleModel:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, subject: Subject) -> None:
         for module in ("paddle", "paddle2onnx"):
             require(module, "Reading a Paddle model")
-        self.source = source
+        self.source, self._subject = subject.source, subject
+        self.format = "legacy" if self.source.legacy else "pir"
         self._worker = worker_for("paddle")
         try:
-            self.summary: Summary = self._worker.call("export.child:load", source)
+            self.summary: Summary = self._worker.call("export.child:load", subject)
         except Crash as crash:
-            raise BadInputError(f"Paddle cannot read {source.program}: {crash}") from None
+            raise BadInputError(f"Paddle cannot read {self.source.program}: {crash}") from None
 
     def unsupported(self, whole: Collection[str]) -> list[str]:
         return sorted(
@@ -38,17 +38,18 @@ class PaddleModel:
                 "Stop the graph before them with --outputs, or give each a rewrite (see docs/extending.md)."
             )
         try:
-            self._worker.call("export.child:export", self.source, whole, path)
+            self._worker.call("export.child:export", self._subject, whole, path)
         except Crash as crash:
             raise NotConvertibleError(f"paddle2onnx failed on {self._culprit(whole)}: {crash}") from None
 
-    def predict(self, feeds: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    def predict(self, feeds: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], str]:
+        """The outputs to check against, and whose they are."""
         try:
-            return self._worker.call("export.child:predict", self.source, dict(feeds))
+            return self._worker.call("export.child:predict", self._subject, dict(feeds)), "Paddle"
         except Crash as crash:
             raise BadInputError(
                 f"Paddle itself cannot run {self.source.program} on the check's inputs: {crash}\n"
-                "Give real inputs with --inputs, or skip the check with --no-check."
+                "Give real inputs with --inputs, a custom op's kernel with --op-library, or skip the check with --no-check."
             ) from None
 
     def _culprit(self, whole: Collection[str]) -> str:
@@ -56,11 +57,11 @@ class PaddleModel:
 
         def fails(last: int) -> bool:
             try:
-                self._worker.call("export.child:export_first", self.source, whole, last + 1)
+                self._worker.call("export.child:export_first", self._subject, whole, last + 1)
             except Crash:
                 return True
             return False
 
-        ops = self._worker.call("export.child:describe_stock_ops", self.source, whole)
+        ops = self._worker.call("export.child:describe_stock_ops", self._subject, whole)
         first = bisect.bisect_left(range(len(ops)), True, key=fails)
         return ops[first] if first < len(ops) else "this model"

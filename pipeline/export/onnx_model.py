@@ -1,0 +1,101 @@
+"""An ONNX file from the stock paddle2onnx, in the place of a Paddle model."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_graphsurgeon as gs
+
+from paddle2trt.plugins.targets import OPSET
+from paddle2trt.rewrites.stock.recognition import recognise
+
+from ..cpu import CpuRunner
+from ..errors import BadInputError, NotConvertibleError
+from ..onnx_files import read_model, to_model
+from .edits import NMS_OPS, Edits, no_such_tensor
+from .summary import Subject, Summary, TensorInfo
+
+
+class OnnxModel:
+    format = "onnx"
+
+    def __init__(self, subject: Subject) -> None:
+        self.source, self._edits = subject.source, subject.edits
+        self._original = _at_our_opset(read_model(self.source.program), self.source.program)
+        self._graph = graph = gs.import_onnx(self._original)
+        recognise(graph)
+        self._has_nms = any(node.op in NMS_OPS for node in graph.nodes)
+        _apply(graph, subject.edits)
+        self.summary = Summary(
+            [*map(_info, graph.inputs)],
+            [*map(_info, graph.outputs)],
+            dict(Counter(node.op for node in graph.nodes)),
+            [_info(x) for node in graph.nodes for x in node.outputs if x.name],
+        )
+
+    def unsupported(self, whole: Collection[str]) -> list[str]:
+        nested = [n.op for n in self._graph.nodes if any(isinstance(a, gs.Graph) for a in n.attrs.values())]
+        foreign = [
+            n.op
+            for n in self._graph.nodes
+            if n.domain != "paddle" and not onnx.defs.has(n.op, OPSET, n.domain or "")
+        ]
+        return sorted({*nested, *foreign})
+
+    def export(self, whole: Collection[str], path: Path) -> None:
+        if missing := self.unsupported(whole):
+            raise NotConvertibleError(
+                f"{self.source.program} has ops that cannot be converted: {', '.join(missing)}. "
+                "Convert the Paddle model that it came from, or stop before them with --outputs."
+            )
+        model = to_model(self._graph)
+        del model.opset_import[:]
+        model.opset_import.extend(
+            [onnx.helper.make_opsetid("", OPSET), onnx.helper.make_opsetid("paddle", 1)]
+        )
+        path.write_bytes(model.SerializeToString())
+
+    def predict(self, feeds: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], str]:
+        """The outputs to check against, and whose they are."""
+        several = any(array.ndim > 1 and len(array) > 1 for array in feeds.values())
+        if self._edits == Edits() and not (self._has_nms and several):
+            try:
+                return list(CpuRunner(self._original.graph)(feeds).values()), "the ONNX file"
+            except BadInputError:
+                if not any(node.domain == "paddle" for node in self._graph.nodes):
+                    raise
+        outputs = CpuRunner(to_model(self._graph).graph)(feeds)
+        return list(outputs.values()), "the ONNX file with Paddle's ops restored"
+
+
+def _at_our_opset(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
+    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), OPSET)
+    try:
+        return onnx.shape_inference.infer_shapes(
+            model if opset == OPSET else onnx.version_converter.convert_version(model, OPSET)
+        )
+    except (RuntimeError, onnx.shape_inference.InferenceError, onnx.version_converter.ConvertError) as error:
+        raise NotConvertibleError(
+            f"{path} has opset {opset}, and cannot be brought to opset {OPSET}: {error}\n"
+            "Convert the Paddle model that it came from."
+        ) from None
+
+
+def _apply(graph: gs.Graph, edits: Edits) -> None:
+    nms = [node for node in graph.nodes if node.op in NMS_OPS]
+    edits.require_nms(nms[-1].attrs if nms else None)
+    for name, value in edits.nms_attributes.items():
+        nms[-1].attrs[name] = value
+    tensors = graph.tensors()
+    if missing := [name for name in edits.outputs if name not in tensors]:
+        raise no_such_tensor(missing[0], tensors)
+    if edits.outputs or edits.before_nms:
+        graph.outputs = [tensors[name] for name in edits.outputs] or list(nms[-1].inputs)
+        graph.cleanup()
+
+
+def _info(x: gs.Tensor) -> TensorInfo:
+    shape = [dim if isinstance(dim, int) and dim > 0 else -1 for dim in x.shape or ()]
+    return TensorInfo(x.name, "unknown" if x.dtype is None else np.dtype(x.dtype).name, shape)
