@@ -2,18 +2,19 @@
 
 import contextlib
 import shutil
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import BadInputError
 from .report import FILE as REPORT
 from .report import Report
+from .scratch import scratch_in, sweep
 
 EXPORTED, MODEL, ENGINE = "exported.onnx", "model.onnx", "model.engine"
 INPUTS, EXPECTED, LOG = "inputs.npz", "expected.npz", "log.txt"
 _OURS = (EXPORTED, MODEL, ENGINE, INPUTS, EXPECTED, LOG)
-_STAGING = ".paddle2trt-partial-"
+_UNFINISHED = ".paddle2trt-unfinished"
+"""Stands in a folder while its files are being replaced."""
 
 
 def check_writable(folder: Path) -> None:
@@ -22,8 +23,8 @@ def check_writable(folder: Path) -> None:
         raise BadInputError(f"{folder} is a file. Name a folder with -o.")
     if folder.is_dir() and _earlier(folder) is None:
         names = sorted(p.name for p in folder.iterdir())
-        interrupted = any(name.startswith(_STAGING) for name in names)
-        if foreign := [n for n in names if not n.startswith(".") and not (interrupted and n in _OURS)]:
+        damaged = _UNFINISHED in names or {REPORT, EXPORTED} <= set(names)
+        if not damaged and (foreign := [n for n in names if not n.startswith(".")]):
             raise BadInputError(
                 f"{folder} holds other files, such as {foreign[0]}. Name a new or empty folder with -o."
             )
@@ -32,16 +33,14 @@ def check_writable(folder: Path) -> None:
 @contextlib.contextmanager
 def staging(folder: Path) -> Iterator[Path]:
     """A scratch folder on the same file system, from which `publish` moves the result."""
-    scratch = (folder if folder.is_dir() else folder.parent) / f"{_STAGING}{uuid.uuid4().hex[:12]}"
     try:
-        scratch.mkdir(parents=True)
-        yield scratch
+        sweep(folder.parent)
+        with scratch_in(folder if folder.is_dir() else folder.parent) as scratch:
+            yield scratch
     except OSError as error:
         raise BadInputError(
             f"Cannot write {folder}: {error}. Free some space, or name another folder."
         ) from None
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def publish(scratch: Path, folder: Path, report: Report) -> None:
@@ -55,12 +54,14 @@ def publish(scratch: Path, folder: Path, report: Report) -> None:
         shutil.move(scratch, folder)
         return
     # The folder may be a mount point, or hold the user's files too. It is complete while it has a report.
+    (folder / _UNFINISHED).touch()
     (folder / REPORT).unlink(missing_ok=True)
     for name in (*_OURS, REPORT):
         if (scratch / name).exists():
             (scratch / name).replace(folder / name)
         else:
             (folder / name).unlink(missing_ok=True)
+    (folder / _UNFINISHED).unlink(missing_ok=True)
 
 
 def copy_result(folder: Path, scratch: Path) -> None:

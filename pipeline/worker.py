@@ -1,19 +1,24 @@
 """Child processes for native code that can abort: paddle2onnx, Paddle's predictor and TensorRT.
 
 One child per library serves call after call, so each library is imported once. What it prints goes to a log.
+A child never outlives its parent.
 """
 
 import atexit
 import contextlib
+import ctypes
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
 from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +27,7 @@ from typing import Any
 from .errors import Paddle2TrtError
 
 _TAIL_LINES = 8
+_PR_SET_PDEATHSIG = 1
 _log: ContextVar[Path | None] = ContextVar("log", default=None)
 
 
@@ -39,26 +45,29 @@ def logging_to(path: Path) -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        """`environment` is added to the child's."""
+        self._environment = dict(environment or {})
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
-        atexit.register(self.stop)
+        _everyone.add(self)
+
+    @property
+    def pid(self) -> int | None:
+        process = self._process
+        return process.pid if process and process.returncode is None else None
 
     def call(self, function: str, *args: Any) -> Any:
         """Call "module:function" of this package in the child. The parent never imports that module."""
-        with self._lock, tempfile.TemporaryDirectory() as folder:
-            output = Path(folder, "output")
-            output.touch()
+        with self._lock, _output_file() as output:
+            start = output.stat().st_size
             try:
                 succeeded, result = self._exchange((function, args, output))
-            except (EOFError, BrokenPipeError):
-                succeeded, result = False, Crash("\n".join([self._cause_of_death(), *_tail(output)]))
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                succeeded, result = False, Crash("\n".join([self._cause_of_death(), *_tail(output, start)]))
             except BaseException:
                 self.stop()
                 raise
-            if (log := _log.get()) is not None:
-                with log.open("ab") as file:
-                    file.write(output.read_bytes())
         if not succeeded:
             raise result
         return result
@@ -71,14 +80,10 @@ class Worker:
                 process.communicate()
 
     def _exchange(self, request: tuple[str, tuple[Any, ...], Path]) -> tuple[bool, Any]:
-        if self._process is None or self._process.poll() is not None:
-            command = [
-                sys.executable,
-                "-c",
-                f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as w; w.serve()",
-            ]
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self._process.stdin and self._process.stdout
+        if self.pid is None:
+            self.stop()
+            self._process = _start(os.environ | self._environment)
+        assert self._process and self._process.stdin and self._process.stdout
         pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
         self._process.stdin.flush()
         return pickle.load(self._process.stdout)
@@ -87,11 +92,13 @@ class Worker:
         assert self._process
         status = self._process.wait()
         self.stop()
-        return (
-            f"it died of {signal.Signals(-status).name}" if status < 0 else f"it exited with status {status}"
-        )
+        if status >= 0:
+            return f"it exited with status {status}"
+        name = signal.Signals(-status).name
+        return f"it died of {name}" + ", which the system sends when memory runs out" * (name == "SIGKILL")
 
 
+_everyone: weakref.WeakSet[Worker] = weakref.WeakSet()
 _workers: dict[str, Worker] = {}
 
 
@@ -99,9 +106,53 @@ def worker_for(library: str) -> Worker:
     return _workers.get(library) or _workers.setdefault(library, Worker())
 
 
+@atexit.register
+def _stop_everyone() -> None:
+    for worker in list(_everyone):
+        worker.stop()
+
+
+def _start(environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    """Linux ties a child's life to the thread that started it, so each child gets one that waits for it."""
+    code = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+        f"sys.path[:] = {sys.path!r}; import {__name__} as w; w.serve()"
+    )
+    started: Future[subprocess.Popen[bytes]] = Future()
+
+    def keep() -> None:
+        try:
+            process = subprocess.Popen(
+                [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            )
+        except Exception as error:
+            started.set_exception(error)
+        else:
+            started.set_result(process)
+            process.wait()
+
+    threading.Thread(target=keep, daemon=True).start()
+    return started.result()
+
+
+@contextlib.contextmanager
+def _output_file() -> Iterator[Path]:
+    """The child writes straight to the log, so that its last words are there however the run ends."""
+    with contextlib.ExitStack() as stack:
+        path = _log.get() or Path(stack.enter_context(tempfile.TemporaryDirectory()), "output")
+        path.touch()
+        yield path.absolute()
+
+
 def serve() -> None:
-    """The child's side. It ends when the parent closes the pipe, or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """The child's side. It ends when the parent closes the pipe or dies; on Linux, even in mid-call."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # A parent that died before that line has closed its pipe, though a request may still lie in it.
+        hang_up = select.poll()
+        hang_up.register(0, select.POLLHUP)
+        if hang_up.poll(0):
+            return
     replies = os.fdopen(os.dup(1), "wb")
     while sys.stdin.buffer.peek(1):
         function, args, output = pickle.load(sys.stdin.buffer)
@@ -114,17 +165,18 @@ def serve() -> None:
         except Paddle2TrtError as error:
             reply = False, error
         except Exception as error:
-            traceback.print_exc()
+            with contextlib.suppress(OSError):
+                traceback.print_exc()
             reply = False, Crash(f"{type(error).__name__}: {_gist(str(error))}")
-        sys.stdout.flush()
+        with contextlib.suppress(OSError):  # a log on a full disk must not hide the reply
+            sys.stdout.flush()
         pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
 
-def _tail(output: Path) -> list[str]:
-    return [f"  {line}" for line in output.read_text(errors="replace").splitlines() if line.strip()][
-        -_TAIL_LINES:
-    ]
+def _tail(output: Path, start: int) -> list[str]:
+    lines = output.read_bytes()[start:].decode(errors="replace").splitlines()
+    return [f"  {line}" for line in lines if line.strip()][-_TAIL_LINES:]
 
 
 def _gist(message: str) -> str:
