@@ -28,7 +28,7 @@ from .errors import Paddle2TrtError
 
 _TAIL_LINES = 8
 _PR_SET_PDEATHSIG = 1
-_log: ContextVar[Path | None] = ContextVar("log", default=None)
+_log: ContextVar[tuple[Path | None, bool]] = ContextVar("log", default=(None, False))
 
 
 class Crash(Exception):
@@ -36,8 +36,9 @@ class Crash(Exception):
 
 
 @contextlib.contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    token = _log.set(path)
+def logging_to(path: Path, insist: bool = False) -> Iterator[None]:
+    """With `insist`, the calls inside cannot choose another log."""
+    token = _log.set(outer if (outer := _log.get())[1] else (path, insist))
     try:
         yield
     finally:
@@ -139,7 +140,7 @@ def _start(environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
 def _output_file() -> Iterator[Path]:
     """The child writes straight to the log, so that its last words are there however the run ends."""
     with contextlib.ExitStack() as stack:
-        path = _log.get() or Path(stack.enter_context(tempfile.TemporaryDirectory()), "output")
+        path = _log.get()[0] or Path(stack.enter_context(tempfile.TemporaryDirectory()), "output")
         path.touch()
         yield path.absolute()
 

@@ -1,0 +1,1 @@
+"""Many conversions in one run."""
