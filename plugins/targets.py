@@ -22,6 +22,12 @@ class Target:
     """The graph's types set the precision; the builder has no FP16 or INT8 flag."""
     int64: bool = True
     """Without it, the parser narrows every int64 tensor to int32."""
+    moves_bools: bool = True
+    """Its layers that gather, slice, join and scatter take bools."""
+    computed_filters: bool = True
+    """A convolution's filter may be a tensor that depends on the inputs."""
+    cumulative_layer: bool = False
+    """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
     explicit_batch_flag: bool = False
     """Networks have an implicit batch unless a flag says otherwise."""
@@ -43,18 +49,28 @@ TARGETS = {
             plugins=_NMS_PLUGINS,
             missing_ops=frozenset({"LayerNormalization"}),
             int64=False,
+            moves_bools=False,
+            computed_filters=False,
             explicit_batch_flag=True,
             external_tactics_preview=True,
         ),
         Target("trt8.6", "tensorrt", (8, 6), plugins=_NMS_PLUGINS, int64=False, explicit_batch_flag=True),
         Target("trt10", "tensorrt", (10, 0), plugins=_NMS_PLUGINS),
-        Target("trt11", "tensorrt", (11, 0), plugins=frozenset({"EfficientNMS_TRT"}), strongly_typed=True),
+        Target(
+            "trt11",
+            "tensorrt",
+            (11, 0),
+            plugins=frozenset({"EfficientNMS_TRT"}),
+            strongly_typed=True,
+            cumulative_layer=True,
+        ),
         Target(
             "rtx",
             "tensorrt_rtx",
             (1, 0),
             missing_ops=frozenset({"NonMaxSuppression", "NonZero", "RoiAlign"}),
             strongly_typed=True,
+            cumulative_layer=True,
             builds_without_gpu=True,
             capabilities=((7, 5), (8, 6), (8, 9), (12, 0), (12, 1)),
             caveat="TensorRT-RTX engines run on RTX cards only. For another GPU, pass its --target.",
