@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .detections import DetectionBounds, compare_detections, find_detections
+from .detections import DetectionBounds, ImageMatch, compare_detections, describe, find_detections
 from .report import CutOffs, OutputCheck
 
 
@@ -29,30 +30,72 @@ QUANTIZED = Tolerance(
 )
 
 
+class Verdict(OutputCheck):
+    """An output's check, with its measurements. It is true if the output agrees, as Polygraphy expects."""
+
+    absolute_error: float | None = None
+    relative_error: float | None = None
+    """The absolute error, as a share of the output's largest magnitude."""
+    cosine: float | None = None
+    top1: float | None = None
+    """The share of places with the same top class, or for integers, with the same value."""
+    non_finite: int = 0
+    """How many elements are NaN or infinite."""
+    images: list[ImageMatch] | None = None
+    """For detections."""
+
+    def __bool__(self) -> bool:
+        return self.agrees
+
+
 def compare_outputs(
     expected: Sequence[np.ndarray],
     actual: Sequence[np.ndarray],
     tolerance: Tolerance,
     cut_offs: CutOffs | None = None,
 ) -> tuple[list[OutputCheck], list[str]]:
-    """A verdict for each output, and remarks on how much they prove."""
-    verdicts: dict[int, tuple[bool, str]] = {}
-    remarks = []
+    """A check for each output, and remarks on how much they prove."""
+    verdicts = judge_outputs(expected, actual, [tolerance] * len(expected), cut_offs)
+    return [OutputCheck(name=x.name, agrees=x.agrees, detail=x.detail) for x in verdicts], remarks_on(
+        verdicts
+    )
+
+
+def judge_outputs(
+    expected: Sequence[np.ndarray],
+    actual: Sequence[np.ndarray],
+    tolerances: Sequence[Tolerance],
+    cut_offs: CutOffs | None = None,
+) -> list[Verdict]:
+    judged: dict[int, dict[str, Any]] = {}
     for found in find_detections(expected, has_nms=cut_offs is not None):
-        agrees, detail, judged = compare_detections(found, expected, actual, tolerance.detections, cut_offs)
-        verdicts |= {
-            n: (agrees, f"judged with out{found.rows}") for n in (found.counts, found.index) if n is not None
-        }
-        verdicts[found.rows] = agrees, detail
-        if not judged:
-            remarks.append(
-                "The check saw no detections to judge, so it proved little. Give a real image with --inputs."
-            )
-    checks = []
-    for n, (want, got) in enumerate(zip(expected, actual, strict=True)):
-        agrees, detail = verdicts.get(n) or compare_tensor(want, got, tolerance)
-        checks.append(OutputCheck(name=f"out{n}", agrees=agrees, detail=detail))
-    return checks, remarks
+        images = compare_detections(found, expected, actual, tolerances[found.rows].detections, cut_offs)
+        agrees = images is not None and all(image.agrees for image in images)
+        for n in (found.counts, found.index):
+            if n is not None:
+                judged[n] = {"agrees": agrees, "detail": f"judged with out{found.rows}"}
+        detail = describe(images) if images else "the rows do not fit their counts"
+        judged[found.rows] = {"agrees": agrees, "detail": detail, "images": images}
+    verdicts = []
+    for n, (want, got, tolerance) in enumerate(zip(expected, actual, tolerances, strict=True)):
+        if n not in judged:
+            agrees, detail = compare_tensor(want, got, tolerance)
+            judged[n] = {"agrees": agrees, "detail": detail, **_measure(want, got)}
+        verdicts.append(Verdict(name=f"out{n}", non_finite=int((~np.isfinite(got)).sum()), **judged[n]))
+    return verdicts
+
+
+def remarks_on(verdicts: Sequence[Verdict]) -> list[str]:
+    remarks = [
+        f"{x.name} holds NaN or infinity, in the same places as Paddle's."
+        for x in verdicts
+        if x.agrees and x.non_finite
+    ]
+    if any(x.images and not any(image.matched or image.missing for image in x.images) for x in verdicts):
+        remarks.append(
+            "The check saw no detections to judge, so it proved little. Give a real image with --inputs."
+        )
+    return remarks
 
 
 def compare_tensor(want: np.ndarray, got: np.ndarray, tolerance: Tolerance) -> tuple[bool, str]:
@@ -76,3 +119,22 @@ def compare_tensor(want: np.ndarray, got: np.ndarray, tolerance: Tolerance) -> t
         if ((want.argmax(axis=1) != got.argmax(axis=1)) & (first - second > bound)).any():
             return False, f"the top class differs; {detail}"
     return error <= bound, detail
+
+
+def _measure(want: np.ndarray, got: np.ndarray) -> dict[str, float]:
+    """Over the places where both are finite."""
+    if want.shape != got.shape or not (finite := np.isfinite(want) & np.isfinite(got)).any():
+        return {}
+    x, y = want[finite].astype(np.float64), got[finite].astype(np.float64)
+    error, largest = np.abs(x - y).max(), np.abs(x).max()
+    found = {"absolute_error": error}
+    if largest or not error:
+        found["relative_error"] = error and error / largest
+    if want.dtype.kind != "f":
+        return found | {"top1": (want == got).mean()}
+    if lengths := np.linalg.norm(x) * np.linalg.norm(y):
+        found["cosine"] = x @ y / lengths
+    classes = 1 if want.ndim == 4 else -1
+    if want.ndim > 1 and want.shape[classes] > 1:
+        found["top1"] = (want.argmax(classes) == got.argmax(classes)).mean()
+    return found

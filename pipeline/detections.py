@@ -1,9 +1,10 @@
 """Comparing detections as sets, image by image, since near-ties change their order and their number."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import BaseModel
 
 from .report import CutOffs
 
@@ -32,6 +33,19 @@ class DetectionOutputs:
     index: int | None
 
 
+class ImageMatch(BaseModel):
+    agrees: bool
+    matched: int
+    missing: list[int]
+    """Paddle's rows that have no partner, by their place in this image's list."""
+    extra: list[int]
+    """Likewise, the other side's."""
+    at_cut_off: int
+    """Rows that are not judged, since rounding alone decides whether their score is enough."""
+    box_error: float
+    score_error: float
+
+
 def find_detections(outputs: Sequence[np.ndarray], has_nms: bool) -> list[DetectionOutputs]:
     """Rows of (label, score, x1, y1, x2, y2), from a model with an NMS or with a count for each image."""
     found, taken = [], set[int | None]()
@@ -54,41 +68,58 @@ def compare_detections(
     actual: Sequence[np.ndarray],
     bounds: DetectionBounds,
     cut_offs: CutOffs | None,
-) -> tuple[bool, str, int]:
-    """Whether they agree, in what measure, and how many of Paddle's rows were judged."""
-    wants, gots = _images(found, expected), _images(found, actual)
+) -> list[ImageMatch] | None:
+    """How each image's rows pair up, or None if the rows do not fit their counts."""
+    wants, gots = split_images(found, expected), split_images(found, actual)
     if wants is None or gots is None or len(wants) != len(gots):
-        return False, "the rows do not fit their counts", 1
+        return None
     largest = max(
         float(np.abs(np.nan_to_num(want[:, 2:6], posinf=0, neginf=0)).max(initial=0)) for want in wants
     )
-    box_bound = min(bounds.box, bounds.box_share * largest)
-    agrees, judged, missing, extra, worst = True, 0, 0, 0, np.zeros(2)
-    for want, got in zip(wants, gots):
-        want_matched, got_matched, errors = _match(want, got, box_bound, bounds.score)
-        cut_off = _cut_off(want, cut_offs) + bounds.margin if bounds.margin else -np.inf
-        counted = ~(want[:, 1] <= cut_off)
-        lost, added = (
-            int((counted & ~want_matched).sum()),
-            int((~(got[:, 1] <= cut_off) & ~got_matched).sum()),
-        )
-        free = bounds.free_rows if want_matched.any() else 0
-        agrees &= max(lost, added) <= max(free, bounds.share * counted.sum())
-        agrees &= bool(np.isfinite(got[~got_matched]).all())
-        judged, missing, extra = judged + int(counted.sum()), missing + lost, extra + added
-        worst = np.maximum(worst, errors)
-    detail = f"{judged - missing} of {judged} detections matched, {extra} extra"
-    if left_out := sum(map(len, wants)) - judged:
+    bounds = replace(bounds, box=min(bounds.box, bounds.box_share * largest))
+    return [_judge(want, got, bounds, _cut_off(want, cut_offs)) for want, got in zip(wants, gots)]
+
+
+def describe(images: Sequence[ImageMatch]) -> str:
+    matched, missing = sum(x.matched for x in images), sum(len(x.missing) for x in images)
+    detail = f"{matched} of {matched + missing} detections matched, {sum(len(x.extra) for x in images)} extra"
+    if left_out := sum(x.at_cut_off for x in images):
         detail += f", {left_out} left out at the score cut-off"
-    return bool(agrees), f"{detail}; worst box error {worst[0]:.3g}, worst score error {worst[1]:.3g}", judged
+    box, score = max(x.box_error for x in images), max(x.score_error for x in images)
+    return f"{detail}; worst box error {box:.3g}, worst score error {score:.3g}"
 
 
-def _images(found: DetectionOutputs, outputs: Sequence[np.ndarray]) -> list[np.ndarray] | None:
+def _judge(want: np.ndarray, got: np.ndarray, bounds: DetectionBounds, cut_off: float) -> ImageMatch:
+    want_matched, got_matched, worst = _match(want, got, bounds.box, bounds.score)
+    if bounds.margin:
+        want_out, got_out = (rows[:, 1] <= cut_off + bounds.margin for rows in (want, got))
+    else:
+        # A few rows may fall on the other side of the cut-off. Many are a fault among low scores.
+        want_out = ~want_matched & (abs(want[:, 1] - cut_off) <= bounds.score)
+        got_out = ~got_matched & (abs(got[:, 1] - cut_off) <= bounds.score)
+        if max(want_out.sum(), got_out.sum()) > min(want_matched.sum(), max(3, 0.1 * len(want))):
+            want_out[:], got_out[:] = False, False
+    missing, extra = np.flatnonzero(~want_out & ~want_matched), np.flatnonzero(~got_out & ~got_matched)
+    free = max(bounds.free_rows if want_matched.any() else 0, bounds.share * (~want_out).sum())
+    return ImageMatch(
+        agrees=bool(max(len(missing), len(extra)) <= free and np.isfinite(got[~got_matched]).all()),
+        matched=int((want_matched & ~want_out).sum()),
+        missing=missing.tolist(),
+        extra=extra.tolist(),
+        at_cut_off=int(max(want_out.sum(), (got_out & ~got_matched).sum())),
+        box_error=float(worst[0]),
+        score_error=float(worst[1]),
+    )
+
+
+def split_images(found: DetectionOutputs, outputs: Sequence[np.ndarray]) -> list[np.ndarray] | None:
     """Each image's rows, with the index as a seventh column."""
     rows = outputs[found.rows]
     index = np.zeros((len(rows), 1)) if found.index is None else outputs[found.index]
     counts = np.array([len(rows)]) if found.counts is None else outputs[found.counts]
-    if rows.shape[1:] != (6,) or index.shape != (len(rows), 1) or counts.sum() != len(rows):
+    if rows.shape[1:] != (6,) or index.shape != (len(rows), 1):
+        return None
+    if counts.ndim != 1 or counts.sum() != len(rows) or (counts < 0).any():
         return None
     return np.split(np.hstack([rows.astype(np.float64), index]), np.cumsum(counts)[:-1])
 

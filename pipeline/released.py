@@ -71,11 +71,11 @@ def _image_sizes(settings: dict[str, Any]) -> Range | None:
     sizes = None
     for name, step in preprocessing(settings):
         if name in ("Resize", "WarpAffine", "LetterBoxResize") and "target_size" in step:
-            pair = _pair(step["target_size"])[:: -1 if deploy else 1]  # PaddleSeg puts the width first
+            pair = size_pair(step["target_size"])[:: -1 if deploy else 1]  # PaddleSeg puts the width first
             free = [[_SHORTEST_SIDE] * 2, sorted(pair), [max(pair)] * 2]
             sizes = free if step.get("keep_ratio") and name == "Resize" else [pair] * 3
         elif name in ("Pad", "CropImage", "ResizeImage") and step.get("size"):
-            sizes = [_pair(step["size"])[:: 1 if name == "Pad" else -1]] * 3
+            sizes = [size_pair(step["size"])[:: 1 if name == "Pad" else -1]] * 3
         elif name in ("RecResizeImg", "ClsResizeImg"):
             sizes = [step["image_shape"][1:]] * 3
         elif name == "PadStride" and sizes and (stride := step.get("stride", 0)) > 0:
@@ -83,7 +83,7 @@ def _image_sizes(settings: dict[str, Any]) -> Range | None:
     return sizes
 
 
-def _pair(size: Any) -> list[int]:
+def size_pair(size: Any) -> list[int]:
     return [int(n) for n in size] if isinstance(size, list) else [int(size)] * 2
 
 

@@ -15,6 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_list(parser, "--outputs", "NAME", "end the graph at these tensors (see inspect --tensors)")
     parser.add_argument("--no-engine", dest="engine", action="store_false", help="stop at model.onnx")
     parser.add_argument("--refittable", action="store_true", help="let `refit` change the engine's weights")
+    parser.add_argument(
+        "--triton", metavar="REPO", help="also put the engine into this Triton model repository"
+    )
     arguments.add_building(parser)
     _add_precision(parser.add_argument_group("precision"))
     _add_nms(parser.add_argument_group("NMS"))
@@ -32,6 +35,11 @@ def _add_precision(group: Any) -> None:
     group.add_argument("--precision", choices=["fp32", "fp16", "int8"], default="fp32")
     _add_list(
         group, "--keep-fp32", "PATTERN", "keep these nodes or ops in FP32, such as 'conv2d.1*' or softmax"
+    )
+    group.add_argument(
+        "--keep-accuracy",
+        action="store_true",
+        help="keep in FP32 the ops that FP16 does not suit",
     )
     group.add_argument(
         "--calibration", metavar="DATA", help="real inputs for INT8: a .npz file, or a folder of them"

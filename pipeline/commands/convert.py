@@ -33,6 +33,7 @@ def convert(
     shapes: Mapping[str, ShapeSpec] | None = None,
     outputs: Sequence[str] = (),
     keep_fp32: Sequence[str] = (),
+    keep_accuracy: bool = False,
     calibration: CalibrationData | None = None,
     calibrator: Calibrator = "minmax",
     nms: NmsMode | Literal["none"] = "auto",
@@ -48,6 +49,7 @@ def convert(
     plugin_libraries: Sequence[str | Path] = (),
     refittable: bool = False,
     tactic_sources: Sequence[str] | None = None,
+    triton: str | Path | None = None,
     engine: bool = True,
     check: bool = True,
     progress: Progress | None = None,
@@ -79,6 +81,8 @@ def convert(
     )
     if calibration is not None and precision != "int8":
         raise BadInputError("--calibration is for INT8. Add --precision int8, or leave it out.")
+    if keep_accuracy and (precision != "fp16" or not check):
+        raise BadInputError("--keep-accuracy needs --precision fp16, and does not go with --no-check.")
     job = Conversion(
         find_source(model),
         options,
@@ -104,15 +108,36 @@ def convert(
         if check:
             with stage("reference", "Running the original model"):
                 job.run_reference(opened, scratch, report, sample)
-        if engine and (obstacle := machine.why_cannot_build(chosen)):
-            report.no_engine = obstacle
-        elif engine:
-            with stage("build", f"Building the {chosen.name} engine"):
-                build_engine(scratch, report, plugins)
-        if check:
-            with stage("check", "Comparing the outputs"):
-                check_folder(scratch, report, plugins)
+
+        def keep_more(report: Report, on_engine: bool) -> Report:
+            from ..comparison.keep_accuracy import keeping_accuracy
+
+            with stage("search", "Looking for the nodes that FP16 does not suit"):
+                return keeping_accuracy(
+                    job, scratch, report, opened.summary.inputs, sample, plugins, on_engine
+                )
+
+        def build_and_check(report: Report) -> None:
+            if engine and (obstacle := machine.why_cannot_build(chosen, refittable)):
+                report.no_engine = obstacle
+            elif engine:
+                with stage("build", f"Building the {chosen.name} engine"):
+                    build_engine(scratch, report, plugins)
+            if check:
+                with stage("check", "Comparing the outputs"):
+                    check_folder(scratch, report, plugins)
+
+        if keep_accuracy:
+            report = keep_more(report, on_engine=False)
+        build_and_check(report)
+        engine_differs = report.check and report.check.backend == "tensorrt" and not report.check.agrees
+        if keep_accuracy and engine_differs and (mended := keep_more(report, on_engine=True)) is not report:
+            build_and_check(report := mended)
         report.seconds = stage.seconds
         files.publish(scratch, folder, report)
     require_agreement(report)
+    if triton is not None:
+        from ..triton import write_repository
+
+        write_repository(report, Path(triton))
     return report

@@ -1,0 +1,1 @@
+"""Pictures of graphs, errors and detections, for notebooks and HTML pages."""
