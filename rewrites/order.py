@@ -132,7 +132,7 @@ REWRITES: tuple[Rewrite, ...] = (
     COMPUTED_FILTERS,
     SHIFTED_SUMS,
     LARGE_FILLS,
-    VECTORS,
+    *VECTORS,
     *TYPE_REWRITES,
     FOLD_BATCH_NORM,
     FOLD_BIAS,

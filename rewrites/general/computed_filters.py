@@ -10,7 +10,7 @@ from ..ops.unfold import windows
 
 
 def lower(b: Builder, op: Op) -> Value | None:
-    x, w, bias = [*op.inputs, None][:3]
+    x, w, *bias = op.inputs
     if b.settings.target.computed_filters or not w.varies:
         return None
     if op.type != "Conv" or op.attrs.get("auto_pad", "NOTSET") != "NOTSET":
@@ -24,7 +24,7 @@ def lower(b: Builder, op: Op) -> Value | None:
     matrix = w.reshape(0, -1)
     y = matrix.reshape(groups, -1, matrix.dim(1)) @ columns.reshape(0, groups, matrix.dim(1), -1)
     y = y.reshape(0, w.dim(0), *columns.dims[2:])
-    return y if bias is None else y + bias.reshape(-1, *ones)
+    return y + bias[0].reshape(-1, *ones) if bias and bias[0] is not None else y
 
 
 COMPUTED_FILTERS = Rewrite("computed_filters", ("Conv", "ConvTranspose"), lower, "windows and MatMul")

@@ -133,7 +133,8 @@ def transposed_reference(x: np.ndarray, w: np.ndarray, size: Any = None, **attrs
     for tap, places in _taps(g, w.shape[2:], sizes):
         matrix = np.ascontiguousarray(w[tap]).reshape(g.groups, -1, w.shape[1]).swapaxes(1, 2)
         y[places] += (matrix @ rows).reshape(len(x), -1, *sizes)
-    y = y[(..., *(slice(before, n - after) for n, (before, after) in zip(full, pads)))]
+    kept: Any = (..., *(slice(before, n - after) for n, (before, after) in zip(full, pads)))
+    y = y[kept]
     return np.moveaxis(y, 1, -1) if g.last else y
 
 

@@ -1,5 +1,6 @@
 """Ops that make a tensor from numbers, or from another tensor's shape. A fill stays one number."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,7 +61,7 @@ CREATION = (
     by_signature(
         "numel",
         "a product of sizes",
-        lambda b, x: b.value(np.prod([1, *x.dims], dtype=object), np.int64),
+        lambda b, x: b.value(math.prod(x.dims), np.int64),
         np.size,
     ),
     by_signature(

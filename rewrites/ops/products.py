@@ -26,7 +26,7 @@ def _matmul(b: Builder, x: Value, y: Value, transpose_x: int, transpose_y: int) 
 def _flattened(b: Builder, x: Value, y: Value, x_num_col_dims: int, y_num_col_dims: int) -> Value:
     """The legacy `mul`."""
     outer, right = x.dims[:x_num_col_dims], y.dims[y_num_col_dims:]
-    matrix = y.reshape(-1, math.prod(right))  # type: ignore[type-var,arg-type]
+    matrix = y.reshape(-1, math.prod(right))
     return (x.reshape(*outer, matrix.dim(0)) @ matrix).reshape(*outer, *right)
 
 

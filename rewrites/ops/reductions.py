@@ -71,7 +71,9 @@ def _logsumexp(b: Builder, x: Value, keepdim: int, axis: Sequence[int] = (), red
 
 
 def _logsumexp_reference(x: np.ndarray, keepdim: int, axis: Sequence[int] = (), reduce_all: int = 0) -> Any:
-    return np.logaddexp.reduce(x, _axes(x, axis, reduce_all), keepdims=bool(keepdim))
+    axes = _axes(x, axis, reduce_all)
+    total = np.logaddexp.reduce(x, axes)
+    return np.expand_dims(total, axes) if keepdim else total
 
 
 def _norm(b: Builder, x: Value, order: float, axes: Sequence[int], keepdim: int) -> Value:

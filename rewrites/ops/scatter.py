@@ -4,6 +4,7 @@ overwriting    →    ScatterND or ScatterElements. Any of several writes to a p
 adding         →    a product with the matrix of equal indices, since TensorRT's scatter cannot add
 """
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -25,7 +26,7 @@ def _put(b: Builder, x: Value, indices: Sequence[Value], updates: Value, add: bo
         b.constant(0, np.int64),
     )
     tail = x.dims[len(indices) :]
-    width = b.value(np.prod([1, *tail], dtype=object), np.int64)
+    width = b.value(math.prod(tail), np.int64)
     table, rows = x.reshape(-1, width), updates.expand(*places.dims, *tail).reshape(-1, width)
     places = places.reshape(-1)
     if add and b.largest(table, 0) <= b.largest(places, 0):
@@ -98,7 +99,7 @@ def _put_along(
 def _put_along_reference(
     x: np.ndarray, index: np.ndarray, updates: np.ndarray, axis: int, reduce: str, include_self: int = 1
 ) -> np.ndarray:
-    indices = list(np.indices(index.shape))
+    indices: list[Any] = list(np.indices(index.shape))
     indices[axis] = index
     x = x if include_self else _put_reference(x, indices, 0, False)
     return _put_reference(x, indices, updates[tuple(map(slice, index.shape))], reduce == "add")

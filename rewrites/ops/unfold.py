@@ -38,7 +38,7 @@ def reference(
 ) -> np.ndarray:
     x = np.pad(x, [(0, 0), (0, 0), *zip(paddings[:2], paddings[2:])])
     reach = tuple((k - 1) * d + 1 for k, d in zip(kernel_sizes, dilations))
-    view = np.lib.stride_tricks.sliding_window_view(x, reach, (2, 3))  # type: ignore[call-overload]
+    view = np.lib.stride_tricks.sliding_window_view(x, reach, (2, 3))
     view = view[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
     return view.transpose(0, 1, 4, 5, 2, 3).reshape(len(x), x.shape[1] * math.prod(kernel_sizes), -1)
 

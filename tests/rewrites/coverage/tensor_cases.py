@@ -13,10 +13,10 @@ AXES = ((None, False), (None, True), (1, False), (-1, True), ([0, 2], False))
 
 def assigned(x):
     out = P.zeros_like(x)
-    P.assign(x * 2, out)
+    out = C.assign_out_(x * 2, out)
     values = P.zeros([2], "float32")
-    C.assign_value_(values, [2], P.float32, [1.5, -2.0], P.CPUPlace())
-    return [out + 1, values * 2]
+    values = C.assign_value_(values, [2], P.float32, [1.5, -2.0], P.CPUPlace())
+    return [out + 1, values * 2, C.assign_value([1, 2], P.int32, [7, -8], P.CPUPlace())]
 
 
 def pairs(ids):
