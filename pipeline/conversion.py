@@ -71,6 +71,11 @@ class Conversion:
         lowered = self.lower(exported, inputs, sample)
         result = lowered.result
         lowering.require_buildable(result, TARGETS[self.options.target])
+        if result.unused_patterns:
+            raise BadInputError(
+                f"--keep-fp32 {result.unused_patterns[0]} matches nothing. "
+                "Name an op type, or a node or tensor of model.onnx; * and ? are wildcards."
+            )
         report = Report(
             model=self.source.label,
             versions=installed_versions(),

@@ -11,7 +11,7 @@ from paddle2trt.plugins.targets import TARGETS
 
 from .cpu import CpuRunner
 from .engine import machine, stage
-from .errors import BadInputError
+from .errors import BadInputError, LimitError
 from .folder import ENGINE, MODEL
 from .onnx_files import read_model
 from .report import Backend, Report
@@ -56,11 +56,21 @@ def execute(
         raw = CpuRunner(model.graph)(
             {name: array.astype(types[name], copy=False) for name, array in feeds.items()}
         )
-    passed = [
+    return Execution(
+        "tensorrt" if on_gpu else "onnxruntime",
+        [x.restore(raw) for x in report.outputs],
+        passed_limits(report, raw),
+    )
+
+
+def passed_limits(report: Report, raw: Mapping[str, np.ndarray]) -> list[str]:
+    return [
         limit.problem + (f". Convert again with a larger {limit.option}" if limit.option else "")
         for limit in report.limits
         if raw[limit.tensor].any()
     ]
-    return Execution(
-        "tensorrt" if on_gpu else "onnxruntime", [x.restore(raw) for x in report.outputs], passed
-    )
+
+
+def require_within_limits(passed: Sequence[str]) -> None:
+    if passed:
+        raise LimitError("\n  ".join(["These inputs pass a bound of the converted graph:", *passed]))

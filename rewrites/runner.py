@@ -16,7 +16,7 @@ from .core.sweep import declare_inputs, sweep
 from .core.value import Op, Value
 from .padding.markers import PACK, TRIM, is_padded, pack_reference, untrim
 from .precision import fp16
-from .precision.sensitive import sensitive_nodes
+from .precision.sensitive import matches, sensitive_nodes
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Rewritten:
     events: list[Event]
     fp32_nodes: list[str]
     """The nodes that an FP16 engine must not narrow."""
+    unused_patterns: list[str]
+    """Those of `keep_fp32` that match no node."""
     blockers: dict[str, Exception]
     """For each source node that the target still cannot build, the reason."""
 
@@ -71,13 +73,16 @@ def run_rewrites(
     result = _finish(b, exposed)
     limits = [limit for limit, _ in b.limits]
     blockers, pinned = _blockers(b, result), []
+    unused = [
+        pattern for pattern in settings.keep_fp32 if not any(matches(n, [pattern]) for n in result.nodes)
+    ]
     if settings.precision != "fp32" and not blockers:
         pinned = sensitive_nodes(result, b.precise, b.decoders, settings.keep_fp32)
         fp16.keep_finite(result, set(pinned))
         # At our opset Q/DQ nodes read FP32 only, so what INT8 leaves in floats stays in FP32 there.
         if settings.target.strongly_typed and settings.precision == "fp16":
             fp16.cast_to_fp16(result, set(pinned))
-    return Rewritten(result, outputs, limits, b.events, pinned, blockers)
+    return Rewritten(result, outputs, limits, b.events, pinned, unused, blockers)
 
 
 def _blockers(b: Builder, graph: gs.Graph) -> dict[str, Exception]:

@@ -28,7 +28,7 @@ def build(
     """Build model.engine, and check it against the outputs of Paddle that the folder keeps."""
     report, stage = Report.load(folder), Stages(progress)
     home, target = report.folder, TARGETS[report.options.target]
-    if obstacle := machine.why_cannot_build(target):
+    if obstacle := machine.why_cannot_build(target, report.options.refittable):
         raise BadInputError(
             f"Cannot build {home}: {obstacle}. Build it elsewhere, or convert with another --target."
         )

@@ -15,7 +15,7 @@ from ..calibration import CalibrationData
 from ..check import check_folder, require_agreement
 from ..conversion import Conversion
 from ..engine import machine
-from ..engine.stage import build_engine, refit_engine
+from ..engine.stage import refit_engine
 from ..errors import BadInputError
 from ..extensions import gather_rewrites
 from ..onnx_files import read_model
@@ -44,7 +44,7 @@ def refit(
     if not old.options.refittable:
         raise BadInputError(f"{home} cannot be refitted. Convert it with --refittable.")
     has_engine, obstacle = (home / files.ENGINE).exists(), machine.why_cannot_run(target)
-    if has_engine and obstacle and machine.why_cannot_build(target):
+    if has_engine and obstacle:
         raise BadInputError(f"Cannot refit {home / files.ENGINE}: {obstacle}. Refit it where it runs.")
 
     with files.staging(home) as scratch, logging_to(scratch / files.LOG):
@@ -71,11 +71,7 @@ def refit(
                 f"{model} has other input shapes than {home}. Convert both with the same --shape."
             )
         report.engine, report.fp32_nodes = None, old.fp32_nodes
-        if has_engine and obstacle:
-            with stage("build", f"Building the {target.name} engine"):
-                build_engine(scratch, report, plugins)
-            report.remarks.append(f"The engine was built again: a refit loads it, and {obstacle}.")
-        elif has_engine:
+        if has_engine:
             with stage("refit", "Refitting the engine"):
                 shutil.copyfile(home / files.ENGINE, scratch / files.ENGINE)
                 refit_engine(scratch, report, changed, plugins)

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Arrays, numbered, read_feeds, write_arrays
-from ..errors import BadInputError, LimitError
-from ..execution import execute
+from ..errors import BadInputError
+from ..execution import execute, require_within_limits
 from ..report import Backend, Report
 from ..source import find_libraries
 
@@ -37,10 +37,7 @@ def run(
     result = execute(
         report.folder, report, read_feeds(inputs, report.inputs), backend, find_libraries(plugin_libraries)
     )
-    if result.passed_limits:
-        raise LimitError(
-            "\n  ".join(["These inputs pass a bound of the converted graph:", *result.passed_limits])
-        )
+    require_within_limits(result.passed_limits)
     if outputs is not None:
         _save(Path(outputs).expanduser(), result.outputs)
     return RunResult(result.backend, result.outputs)

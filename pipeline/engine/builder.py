@@ -21,13 +21,13 @@ class Request:
     engine: Path
     profile: dict[str, Sequence[tuple[int, ...]]]
     """The smallest, optimal and largest shape of each input."""
-    fp16: bool
-    int8: bool
-    fp32_tensors: Collection[str]
+    fp16: bool = False
+    int8: bool = False
+    fp32_tensors: Collection[str] = ()
     """The results of the nodes that must stay in FP32."""
-    all_tensors: Collection[str]
-    refittable: bool
-    tactic_sources: Sequence[str] | None
+    all_tensors: Collection[str] = ()
+    refittable: bool = False
+    tactic_sources: Sequence[str] | None = None
 
 
 def build(request: Request) -> None:

@@ -45,7 +45,7 @@ def load(module: str) -> Library:
 
 
 @cache
-def load_plugins(module: str, path: Path) -> ctypes.CDLL:
+def load_plugins(module: str, path: Path) -> None:
     """Older plugins register themselves as they load. Newer ones offer getCreators, which TensorRT calls."""
     trt = load(module).trt
     try:
@@ -56,4 +56,3 @@ def load_plugins(module: str, path: Path) -> ctypes.CDLL:
         ) from None
     if hasattr(library, "getCreators"):
         trt.get_plugin_registry().load_library(str(path))
-    return library

@@ -1,7 +1,6 @@
 """What this machine can build and run."""
 
 import ctypes
-import sys
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -10,6 +9,7 @@ from paddle2trt.plugins.targets import TARGETS, Target, target_of
 
 from ..errors import BadInputError, install_hint
 from ..worker import Crash, worker_for
+from . import cuda
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
@@ -24,7 +24,7 @@ class Gpu:
 def gpu() -> Gpu | None:
     """The first GPU that the CUDA driver shows."""
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver = cuda.driver()
     except OSError:
         return None
     name, major, minor = ctypes.create_string_buffer(256), ctypes.c_int(), ctypes.c_int()
@@ -58,7 +58,9 @@ def find_target(name: str | None) -> Target:
     return default_target() if name is None else TARGETS[name]
 
 
-def why_cannot_build(target: Target) -> str | None:
+def why_cannot_build(target: Target, refittable: bool = False) -> str | None:
+    if refittable and gpu() is None:
+        return f"a refittable {target.name} engine builds on a GPU, and this machine has none"
     if not target.builds_without_gpu and gpu() is None:
         return f"{target.name} builds on a GPU, and this machine has none"
     if (version := tensorrt_version(target.module)) is None:

@@ -15,7 +15,7 @@ from .runtime import LoadedEngine
 def refit(path: Path, module: str, model: Path, changed: Collection[str]) -> None:
     """TensorRT fuses weights, and then wants all of a group, so it gets every one that it knows by name."""
     library = load(module)
-    loaded = LoadedEngine(path, module)
+    loaded = LoadedEngine(path.read_bytes(), path, module)
     refitter = library.trt.Refitter(loaded.engine, library.logger)
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in read_model(model).graph.initializer}
     known = set(refitter.get_all_weights())

@@ -45,26 +45,49 @@ def build_engine(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> 
 def run_engine(
     folder: Path, report: Report, feeds: Mapping[str, np.ndarray], plugins: Sequence[Path] = ()
 ) -> dict[str, np.ndarray]:
-    return _on_engine("engine.runtime:run_once", folder, report, plugins, dict(feeds))
+    return _call(report, plugins, "engine.runtime:run_once", folder / ENGINE, _module(report), dict(feeds))
 
 
 def refit_engine(
     folder: Path, report: Report, changed: Collection[str], plugins: Sequence[Path] = ()
 ) -> None:
     """Give the folder's engine the weights of the folder's model.onnx."""
-    _on_engine("engine.refitter:refit", folder, report, plugins, folder / MODEL, changed)
+    _call(report, plugins, "engine.refitter:refit", folder / ENGINE, _module(report), folder / MODEL, changed)
 
 
-def _on_engine(function: str, folder: Path, report: Report, plugins: Sequence[Path], *args: Any) -> Any:
-    module = TARGETS[report.options.target].module
+def time_engines(
+    folders: Sequence[tuple[Path, Mapping[str, np.ndarray]]],
+    report: Report,
+    modes: Sequence[tuple[bool, bool]],
+    runs: int,
+    plugins: Sequence[Path] = (),
+) -> list[list[list[float]]]:
+    """Milliseconds of each run, by folder and mode. All are for the target of `report`."""
+    engines = [(folder / ENGINE, dict(feeds)) for folder, feeds in folders]
+    return _call(report, plugins, "engine.timing:time_engines", _module(report), engines, modes, runs)
+
+
+def profile_engine(
+    folder: Path, report: Report, feeds: Mapping[str, np.ndarray], plugins: Sequence[Path] = ()
+) -> dict[str, float]:
+    return _call(
+        report, plugins, "engine.timing:profile_layers", _module(report), folder / ENGINE, dict(feeds)
+    )
+
+
+def _call(report: Report, plugins: Sequence[Path], function: str, *args: Any) -> Any:
     try:
-        return _worker(report, plugins).call(function, folder / ENGINE, module, *args)
+        return _worker(report, plugins).call(function, *args)
     except Crash as crash:
-        raise BadInputError(f"TensorRT failed on {folder / ENGINE}: {crash}") from None
+        raise BadInputError(f"TensorRT failed on the engine of {report.model}: {crash}") from None
+
+
+def _module(report: Report) -> str:
+    return TARGETS[report.options.target].module
 
 
 def _worker(report: Report, plugins: Sequence[Path]) -> Worker:
-    module = TARGETS[report.options.target].module
+    module = _module(report)
     worker = worker_for(module)
     for path in plugins:
         worker.call("engine.library:load_plugins", module, path)

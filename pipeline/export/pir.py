@@ -94,7 +94,6 @@ class _Reader:
             self.feeds.append((plain(attributes["col"]) if kind == "feed" else len(self.feeds), feed))
         elif kind == "fetch":
             self.fetches.append((plain(attributes["col"]), plain(attributes["name"]), operands[0]))
-            self.values[outputs[0]["%"]] = operands[0]
         else:
             name = f"{kind}.{self.counts[kind]}"
             self.counts[kind] += 1

@@ -7,10 +7,10 @@ wrong, every tensor comes back under our name for it, and each ONNX node can be 
 
 import itertools
 import json
+import math
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import onnx
 from paddle2onnx import paddle2onnx_cpp2py_export
@@ -19,6 +19,10 @@ from paddle2trt.plugins.targets import OPSET
 
 from .program import Json, Operand, Operation, Tensor, flat
 
+_ZERO = {
+    "value": {"#": "0.a_array", "D": [{"#": "0.a_i64", "D": 0}]},
+    "dtype": {"#": "1.a_dtype", "D": "int64"},
+}
 _READS_FLOAT64 = ("full", "assign_value", "assign_value_")
 """The exporter reads every other op's float attributes as FP32, and takes an FP64 one for zero."""
 
@@ -69,7 +73,12 @@ class _Writer:
 
     def add(self, op: Operation, read: Collection[Tensor]) -> None:
         attributes = {k: v if op.type in _READS_FLOAT64 else _as_float32(v) for k, v in op.attributes.items()}
-        operands = [self._operand(operand) for operand in op.operands]
+        operands = [
+            self._sizes(operand)
+            if isinstance(operand, list) and _lists_sizes(op, n)
+            else self._operand(operand)
+            for n, operand in enumerate(op.operands)
+        ]
         results = [self._result(result) for result in op.results]
         self.ops.append(_op(f"1.{op.type}", attributes, operands, results))
         for result, packed in zip(op.results, results):
@@ -88,25 +97,35 @@ class _Writer:
                 result = self._result(operand)
                 self.inputs.append(_op("1.data", {"name": self._name(operand)}, [], [result]))
             return self._ids[operand]
-        parts = [(self._operand(part), part.type) for part in operand]
-        if {len(part.shape or ()) for part in operand} == {0, 1}:
-            parts = [self._as_vector(*part) for part in parts]
-        packed = self._new({"#": "0.t_vec", "D": [kind for _, kind in parts]})
-        self.ops.append(_op("0.combine", {}, [number for number, _ in parts], [packed]))
-        return packed["%"]
+        return self._pack([{"%": self._operand(part), "TT": part.type} for part in operand])
 
-    def _as_vector(self, number: int, kind: Any) -> tuple[int, Json]:
-        """Paddle lets a list of sizes mix scalars with vectors; the Concat that the exporter writes does not."""
-        if kind["D"][1]:
-            return number, kind
+    def _sizes(self, parts: list[Tensor]) -> int:
+        """A list of sizes as one vector. The exporter reads only the first of some lists, or mixes their ranks."""
         zero = {"#": "0.a_i32", "D": 0}
-        result = self._new({**kind, "D": [kind["D"][0], [1], *kind["D"][2:]]})
-        packed = self._new({"#": "0.t_vec", "D": [kind]})
-        self.ops += [
-            _op("0.combine", {}, [number], [packed]),
-            _op("1.stack", {"axis": zero}, [packed["%"]], [result]),
-        ]
-        return result["%"], result["TT"]
+        vectors = []
+        for part in parts:
+            shape = part.shape or []
+            vector = self._apply(
+                "cast", {"dtype": {"#": "1.a_dtype", "D": "int64"}}, [self._operand(part)], shape
+            )
+            vectors.append(
+                vector if shape else self._apply("stack", {"axis": zero}, [self._pack([vector])], [1])
+            )
+        axis = self._apply("full_int_array", _ZERO, [], [1])["%"]
+        return self._apply(
+            "concat", {}, [self._pack(vectors), axis], [sum(math.prod(x.shape or ()) for x in parts)]
+        )["%"]
+
+    def _apply(self, kind: str, attributes: dict[str, Json], operands: list[int], shape: list[int]) -> Json:
+        """An op with one int64 result."""
+        result = self._new({"#": "0.t_dtensor", "D": [{"#": "0.t_i64"}, shape, "NCHW", [], 0]})
+        self.ops.append(_op(f"1.{kind}", attributes, operands, [result]))
+        return result
+
+    def _pack(self, parts: list[Json]) -> int:
+        packed = self._new({"#": "0.t_vec", "D": [part["TT"] for part in parts]})
+        self.ops.append(_op("0.combine", {}, [part["%"] for part in parts], [packed]))
+        return packed["%"]
 
     def _result(self, result: Operand) -> Json:
         if not isinstance(result, Tensor):
@@ -121,6 +140,13 @@ class _Writer:
     def _name(self, tensor: Tensor) -> Json:
         self.names[f"t{self._ids[tensor]}"] = tensor.name
         return {"#": "0.a_str", "D": f"t{self._ids[tensor]}"}
+
+
+def _lists_sizes(op: Operation, place: int) -> bool:
+    integers = all(
+        x.dtype in ("int32", "int64") and len(x.shape or ()) < 2 for x in flat([op.operands[place]])
+    )
+    return integers and place > 0 and not op.type.startswith("index_")
 
 
 def _op(kind: str, attributes: dict[str, Json], operands: list[int], results: list[Json]) -> Json:

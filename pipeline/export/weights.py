@@ -33,15 +33,7 @@ def read_weights(path: Path, names: Sequence[str], declared: Sequence[Tensor]) -
             f"{path} holds {size / 1e9:.1f} GB, and the limit for weights is {MAX_BYTES / 1e9:.0f} GB. "
             "Export the model in FP16, or in parts."
         )
-    arrays = []
-    with path.open("rb") as file:
-        try:
-            while file.tell() < size:
-                arrays.append(_read_tensor(file, size))
-        except (struct.error, DecodeError, KeyError, ValueError):
-            raise BadInputError(
-                f"{path} is cut short, or is not a Paddle weights file. Copy it again."
-            ) from None
+    arrays = read_tensors(path)
     mismatch = f"{path} does not belong to this program: %s. Use the two files of one export."
     if len(arrays) != len(names):
         raise BadInputError(mismatch % f"it holds {len(arrays)} tensors, not {len(names)}")
@@ -51,6 +43,19 @@ def read_weights(path: Path, names: Sequence[str], declared: Sequence[Tensor]) -
         if tensor.shape and -1 not in tensor.shape and array.size != math.prod(tensor.shape):
             raise BadInputError(mismatch % f"{tensor.name} is {list(array.shape)}, not {tensor.shape}")
     return weights
+
+
+def read_tensors(path: Path) -> list[np.ndarray]:
+    arrays, size = [], path.stat().st_size
+    with path.open("rb") as file:
+        try:
+            while file.tell() < size:
+                arrays.append(_read_tensor(file, size))
+        except (struct.error, DecodeError, KeyError, ValueError):
+            raise BadInputError(
+                f"{path} is cut short, or is not a Paddle weights file. Copy it again."
+            ) from None
+    return arrays
 
 
 def write_weights(path: Path, weights: Mapping[str, np.ndarray]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import dims
 from .emitter import Emitter
+from .largest import Largest
 from .rewrite import Declined, Limit, Rewrite, Settings
 from .value import Op, Operand, Size, Value
 
@@ -21,10 +22,7 @@ class Builder(Emitter):
         self.conditions: list[Value] = []
         """The conditions of the branches at hand. A limit counts only where they all hold."""
         self._flagged: set[Value] = set()
-        self._bounds: dict[Value, Value] = {}
-        self._largest: Builder | None = None
-        self._twins: dict[Value, Value] = {}
-        self._twinned = 0
+        self._largest = Largest(self, lambda: Builder(settings))
 
     def value(self, x: Operand, dtype: Any = None) -> Value:
         """Anything as a Value, of this type if one is given."""
@@ -126,49 +124,23 @@ class Builder(Emitter):
     def bounded(self, count: Value, bound: Operand) -> Value:
         """Note that a count never passes this bound, so that sizes computed from it have bounds too."""
         if count.const is None:
-            self._bounds[count] = self.value(bound, count.dtype).expand(*count.dims)
+            self._largest.bounds[count] = self.value(bound, count.dtype).expand(*count.dims)
         return count
 
     def largest(self, x: Value, axis: int) -> int:
         """The size of an axis when every input has its largest shape."""
-        size = x.shape[axis] if isinstance(x.shape[axis], int) else self._twin(x).shape[axis]
+        size = x.shape[axis] if isinstance(x.shape[axis], int) else self._largest.twin(x).shape[axis]
         if isinstance(size, str):
             raise Declined(f"axis {axis} of {x.tensor.name} has no known bound")
         return size
 
     def largest_value(self, x: Value) -> np.ndarray | None:
         """The elements of `x` when every input has its largest shape and every count is at its bound."""
-        return self._twin(x).const
+        return self._largest.twin(x).const
 
     def is_read_elsewhere(self, x: Value) -> bool:
         """Whether anything but the op at hand needs the elements of `x`."""
         return self.waiting[x] > 0 or any(node.op != "Shape" for node in x.tensor.outputs)
-
-    def _twin(self, x: Value) -> Value:
-        """The same value in a second graph, built on demand, whose inputs have their largest shapes."""
-        twin = self._largest = self._largest or Builder(self.settings)
-
-        def twin_of(y: Value) -> Value:
-            if (bound := self._bounds.get(y)) is not None and (
-                bound.const is not None or bound in self._twins
-            ):
-                y = bound
-            if y not in self._twins:
-                name = y.tensor.name
-                self._twins[y] = (
-                    twin.input(name, y.dtype, self.settings.largest.get(name, y.shape))
-                    if y.const is None
-                    else twin.constant(y.const)
-                )
-            return self._twins[y]
-
-        for _, op, results in self.emitted[self._twinned :]:
-            inputs = [None if y is None else twin_of(y) for y in op.inputs]
-            self._twins.update(
-                zip(results, twin.emit(Op(op.type, inputs, op.attrs, op.results), len(results)))
-            )
-        self._twinned = len(self.emitted)
-        return twin_of(x)
 
     def _alike(self, operands: Sequence[Operand]) -> list[Value]:
         first = next((x for x in operands if isinstance(x, Value)), None)

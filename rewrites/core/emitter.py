@@ -132,6 +132,15 @@ class Emitter:
         finally:
             self.origin, self.depth = outer
 
+    @contextlib.contextmanager
+    def in_place_of(self, x: Value) -> Iterator[None]:
+        """The nodes added inside are named after the source node that made `x`."""
+        outer, self.origin = self.origin, x.tensor.inputs[0].name.split("/")[0]
+        try:
+            yield
+        finally:
+            self.origin = outer
+
     def unique(self, name: str) -> str:
         self._names[name] += 1
         return name if self._names[name] == 1 else self.unique(f"{name}~{self._names[name] - 1}")

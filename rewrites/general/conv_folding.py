@@ -36,7 +36,8 @@ def _into_conv(b: Builder, x: Value, scale: Value | None, shift: Value) -> Value
             grouped = weight.reshape(groups, -1, *weight.dims[1:])
             weight = (grouped * scale.reshape(groups, 1, -1, *[1] * (weight.ndim - 2))).reshape(*weight.dims)
         bias = None if bias is None else bias * scale
-    return b.op(conv.type, data, weight, shift if bias is None else shift + bias, **conv.attrs)
+    with b.in_place_of(x):
+        return b.op(conv.type, data, weight, shift if bias is None else shift + bias, **conv.attrs)
 
 
 def fold_batch_norm(b: Builder, op: Op) -> Value:

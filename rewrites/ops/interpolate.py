@@ -31,6 +31,11 @@ class _Sampling:
         centred = method == "bicubic" or (method != "nearest" and attrs["align_mode"] == 0)
         return cls(method, corners, centred and not corners)
 
+    @property
+    def lone_sample_at_origin(self) -> bool:
+        """Where an axis shrinks to one place, these methods take a ratio of zero."""
+        return self.method in ("bilinear", "bicubic")
+
 
 def lower(b: Builder, op: Op) -> Value:
     x, out_size, size_list, scale_tensor = op.operands
@@ -82,7 +87,8 @@ def _ratio(b: Builder, x: Value, axis: int, size: Value, scale: float | None, ho
     old, new = b.value(x.dim(axis), np.float32), size.astype(np.float32)
     if how.corners:
         return b.where(new > 1, (old - 1) / b.maximum(new - 1, 1), 0)
-    return b.constant(1 / np.float32(scale)) if scale else old / new
+    ratio = b.constant(1 / np.float32(scale)) if scale else old / new
+    return b.where(new > 1, ratio, 0) if how.lone_sample_at_origin else ratio
 
 
 def _resize_agrees(
@@ -175,6 +181,7 @@ def reference(x: np.ndarray, out_size: Any, size_list: Any, scale_tensor: Any, *
         ratio = (
             (old - 1) / max(new - 1, 1) if how.corners else 1 / np.float32(scales[n]) if scales else old / new
         )
+        ratio = 0 if new == 1 and how.lone_sample_at_origin else ratio
         position = (steps + 0.5) * np.float32(ratio) - 0.5 if how.half_pixel else steps * np.float32(ratio)
         position = position + 0.5 * (how.corners and how.method == "nearest")
         position = position if how.method == "bicubic" else position.clip(0)

@@ -1,8 +1,8 @@
 """pool2d, pool3d and max_pool with an index.
 
 even windows                           →    MaxPool or AveragePool, with ceil_mode spelled as padding
-uneven adaptive windows, or            →    average: a product with a matrix of weights, on each axis
-padding that ONNX counts otherwise          largest, and its index: Gather and ReduceMax, on each axis
+uneven adaptive windows, or            →    on each axis: Gather every window, then
+padding that ONNX counts otherwise          ReduceSum or ReduceMax over it
 """
 
 import itertools
@@ -94,7 +94,7 @@ def _by_axis(
     serials = b.arange(math.prod(x.dims[2:]), np.float32).reshape(1, 1, *x.dims[2:])  # type: ignore[arg-type]
     for n in reversed(range(len(spans))):
         if divisors:
-            x = windows.weighted_sum(b, x, 2 + n, spans[n], divisors[n])
+            x = windows.average(b, x, 2 + n, spans[n], divisors[n])
         else:
             x, serials = windows.largest(b, x, serials, 2 + n, spans[n])
     return x, serials.astype(np.int32)

@@ -70,11 +70,17 @@ class Harness:
         """One conversion serves all cases: its shapes range over theirs."""
         expected = expected or [paddle_outputs(model, feeds) for feeds in cases]
         if len(cases) > 1:
-            options.setdefault("shapes", _ranges(cases))
+            options.setdefault("shapes", ranges_of(cases))
         reports = {}
         for target in ("trt8.5", "rtx"):
             report = reports[target] = pipeline.convert(
-                model, self.folder(), target=target, inputs=cases[0], engine=engine and target == "rtx", check=False, **options
+                model,
+                self.folder(),
+                target=target,
+                inputs=cases[0],
+                engine=engine and target == "rtx",
+                check=False,
+                **options,
             )
             onnx.checker.check_model(report.folder / "model.onnx", full_check=True)
             for feeds, wanted in zip(cases, expected):
@@ -89,20 +95,29 @@ class Harness:
 
     def keep(self, report, cases, expected):
         if self._keep:
-            home = shutil.copytree(report.folder, self._keep / f"{self._name}_{report.folder.name}", dirs_exist_ok=True)
-            (home / "exported.onnx").unlink()
-            for n, (feeds, wanted) in enumerate(zip(cases, expected)):
-                write_arrays(home / f"case{n}_inputs.npz", feeds)
-                write_arrays(home / f"case{n}_expected.npz", numbered(wanted))
+            home = shutil.copytree(
+                report.folder, self._keep / f"{self._name}_{report.folder.name}", dirs_exist_ok=True
+            )
+            save_cases(home, cases, expected)
+
+
+def save_cases(folder, cases, expected):
+    (folder / "exported.onnx").unlink()
+    for n, (feeds, wanted) in enumerate(zip(cases, expected)):
+        write_arrays(folder / f"case{n}_inputs.npz", feeds)
+        write_arrays(folder / f"case{n}_expected.npz", numbered(wanted))
 
 
 def saved_cases(folder):
-    """The inputs and expected outputs that `Harness.keep` wrote."""
+    """The inputs and expected outputs that `save_cases` wrote."""
     for path in sorted(folder.glob("case*_inputs.npz")):
-        yield read_arrays(path), list(read_arrays(path.with_name(path.name.replace("inputs", "expected"))).values())
+        yield (
+            read_arrays(path),
+            list(read_arrays(path.with_name(path.name.replace("inputs", "expected"))).values()),
+        )
 
 
-def _ranges(cases):
+def ranges_of(cases):
     shapes = {name: np.array([case[name].shape for case in cases]) for name, x in cases[0].items() if x.ndim}
     return {name: (each.min(axis=0), each[0], each.max(axis=0)) for name, each in shapes.items()}
 

@@ -1,5 +1,8 @@
 """Small Paddle models, made on the spot in either format."""
 
+import contextlib
+import importlib
+
 import numpy as np
 import pytest
 
@@ -27,6 +30,15 @@ def legacy_op(kind, inputs, outputs, **attrs):
     return list(results.values())
 
 
+@contextlib.contextmanager
+def edited_program(folder):
+    """A saved legacy program's protobuf, for making what Paddle 3 can no longer write."""
+    path = folder / "model.pdmodel"
+    program = paddle_module().base.proto.framework_pb2.ProgramDesc.FromString(path.read_bytes())
+    yield program
+    path.write_bytes(program.SerializeToString())
+
+
 def save_model(folder, build, feeds, dynamic=None, legacy=False):
     """`build` takes the feeds by name, and gives the fetches. `dynamic` lists each feed's open axes."""
     paddle = paddle_module()
@@ -45,7 +57,15 @@ def save_model(folder, build, feeds, dynamic=None, legacy=False):
             executor = paddle.static.Executor(paddle.CPUPlace())
             executor.run(startup)
             fetches = list(fetches) if isinstance(fetches, list | tuple) else [fetches]
-            paddle.static.save_inference_model(str(folder / "model"), list(data.values()), fetches, executor, program=main)
+            paddle.static.save_inference_model(
+                str(folder / "model"), list(data.values()), fetches, executor, program=main
+            )
     finally:
         paddle.disable_static()
+    return folder
+
+
+def save_detector(folder, seed=0):
+    paddle_module()
+    importlib.import_module("examples.make_detector").save(folder, seed)
     return folder

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs paddle2trt into .venv, makes a small detector with Paddle, and converts it into out/engine.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source .ci/environment
+python examples/make_detector.py out/detector
+paddle2trt convert out/detector -o out/engine --inputs out/detector/inputs.npz

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from paddle2trt import pipeline
+from tests.support.programs import legacy_op, paddle_module, randn
+
+paddle = paddle_module()
+nn = paddle.static.nn
+
+
+def total_of(x):
+    """paddle.sum no longer builds legacy programs."""
+    if isinstance(x, paddle.pir.Value):
+        return paddle.sum(x)
+    return legacy_op("reduce_sum", {"X": x}, {"Out": "float32"}, reduce_all=True)[0]
+
+
+def per_image(x):
+    """As two-stage detectors do: a loop over the batch that appends to a tensor array."""
+    rows, count = paddle.tensor.create_array("float32"), paddle.shape(x)[0].astype("int64")
+
+    def body(i, total):
+        paddle.tensor.array_write(x[i] * (i.astype("float32") + 1), paddle.tensor.array_length(rows), rows)
+        return i + 1, total + total_of(x[i])
+
+    _, total = nn.while_loop(lambda i, total: i < count, body, [paddle.zeros([], "int64"), paddle.zeros([])])
+    return paddle.tensor.manipulation.tensor_array_to_tensor(rows, axis=0)[0], total
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_a_loop_over_the_batch_is_unrolled_for_one_size(legacy, harness):
+    report = harness.check(per_image, {"x": randn(3, 2, 4)}, dynamic={"x": [0]}, legacy=legacy)
+    assert report.inputs[0].min == report.inputs[0].max == (3, 2, 4)
+    assert "one batch size" in report.remarks[0]
+
+
+def test_a_range_of_batches_for_such_a_loop_is_refused(harness):
+    model = harness.save(per_image, {"x": randn(3, 2, 4)}, {"x": [0]})
+    with pytest.raises(pipeline.NotConvertibleError, match=r"while\.0: .*one size in --shape"):
+        pipeline.convert(model, harness.folder(), target="rtx", shapes={"x": "1x2x4:2x2x4:3x2x4"})
+
+
+def test_a_loop_that_depends_on_values_is_named(harness):
+    model = harness.save(
+        lambda x: nn.while_loop(lambda y: y.sum() < 100, lambda y: [y * y + 2], [x * 1]), {"x": randn(3)}
+    )
+    with pytest.raises(pipeline.NotConvertibleError, match=r"while\.0: .*inputs' elements"):
+        pipeline.convert(model, harness.folder(), target="rtx")
+
+
+def test_branches_on_values_and_on_shapes(harness):
+    def build(x):
+        return [
+            nn.cond(total_of(x) > 0, lambda: x * 2, lambda: paddle.exp(x)),
+            nn.cond(total_of(x) > 0, lambda: x[:2] + 1, lambda: paddle.concat([x, x])),
+            nn.cond(paddle.shape(x)[1] > 2, lambda: x + 1, lambda: x - 1),
+        ]
+
+    harness.check(build, {"x": abs(randn(3, 4))}, {"x": -abs(randn(3, 4))}, dynamic={"x": [0]})
+
+
+def test_a_write_inside_a_branch_reaches_later_readers(harness):
+    def build(x, flag):
+        y = x * 2
+
+        def write():
+            paddle._C_ops.set_value_(y, [0], [1], [1], [0], [], [], [1], [9.0])
+            return x + 1
+
+        return nn.cond(flag > 0, write, lambda: x - 1), y + 1
+
+    harness.check(build, *({"x": randn(3, 2), "flag": np.float32([n])} for n in (1, -1)))
