@@ -154,9 +154,9 @@ def serve() -> None:
         hang_up.register(0, select.POLLHUP)
         if hang_up.poll(0):
             return
-    replies = os.fdopen(os.dup(1), "wb")
-    while sys.stdin.buffer.peek(1):
-        function, args, output = pickle.load(sys.stdin.buffer)
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    while requests.peek(1):
+        function, args, output = pickle.load(requests)
         with output.open("ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)

@@ -44,6 +44,8 @@ def batch(
         raise BadInputError(f"--jobs cannot be {jobs}. Give 1 or more.")
     if folder.exists() and not folder.is_dir():
         raise BadInputError(f"{folder} is a file. Name a folder with -o.")
+    if folder == Path(source).expanduser().resolve():
+        raise BadInputError(f"{folder} holds the models. Name another folder for the results with -o.")
     store = find_cache(folder, cache)
     planned = _plan(Path(source).expanduser().absolute(), options, [folder, store.root])
     try:

@@ -42,10 +42,10 @@ class RayExecutor:
     def software(self) -> Mapping[str, str | None]:
         return self._ask(remote.software, None)
 
-    def builder(self, target: str | None, gpu: str | None) -> tuple[Builder, str | None]:
+    def builder(self, target: str | None, refittable: bool, gpu: str | None) -> tuple[Builder, str | None]:
         if gpu is None and (target is None or not TARGETS[target].builds_without_gpu):
             gpu = self._once("some GPU", _some_gpu)
-        return self._ask(remote.describe, gpu, target), gpu
+        return self._ask(remote.describe, gpu, target, refittable), gpu
 
     @contextlib.contextmanager
     def seat(self, gpu: str | None, priority: int) -> Iterator[Seat]:

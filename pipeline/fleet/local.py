@@ -57,18 +57,20 @@ class LocalExecutor:
     def software(self) -> Mapping[str, str | None]:
         return machines.software()
 
-    def builder(self, target: str | None, gpu: str | None) -> tuple[Builder, str | None]:
+    def builder(self, target: str | None, refittable: bool, gpu: str | None) -> tuple[Builder, str | None]:
         fitting = [device for device, name in self._gpus.items() if gpu is None or _is_kind(name, gpu)]
         if gpu and not fitting:
             here = ", ".join(dict.fromkeys(self._gpus.values())) or "none"
             raise Failure("bad-input", f"It asks for the GPU {gpu}, and this machine has {here}. Use --ray.")
         device = next(iter(fitting), "")
         with self._asking:
-            if (target, device) not in self._builders:
-                self._builders[target, device] = (
-                    _ask(device, "fleet.machines:describe", target) if device else machines.describe(target)
+            if (target, refittable, device) not in self._builders:
+                self._builders[target, refittable, device] = (
+                    _ask(device, "fleet.machines:describe", target, refittable)
+                    if device
+                    else machines.describe(target, refittable)
                 )
-        return self._builders[target, device], self._gpus.get(device)
+        return self._builders[target, refittable, device], self._gpus.get(device)
 
     @contextlib.contextmanager
     def seat(self, gpu: str | None, priority: int) -> Iterator[Seat]:

@@ -31,18 +31,20 @@ def software() -> dict[str, str | None]:
     versions = {
         name: found for name, found in installed_versions().items() if not name.startswith("tensorrt")
     }
-    extensions = {x.value: x.dist and x.dist.version for x in metadata.entry_points(group=ENTRY_POINTS)}
+    extensions = {
+        x.value: x.dist.version if x.dist else None for x in metadata.entry_points(group=ENTRY_POINTS)
+    }
     return {**versions, **extensions, "code": _code()}
 
 
-def describe(target: str | None) -> Builder:
+def describe(target: str | None, refittable: bool = False) -> Builder:
     chosen = machine.find_target(target)
-    obstacle, card = machine.why_cannot_build(chosen), machine.gpu()
+    obstacle, card = machine.why_cannot_build(chosen, refittable), machine.gpu()
     identity = {
         "target": chosen.name,
         "code": _code(),
         "tensorrt": None if obstacle else machine.tensorrt_version(chosen.module),
-        "gpu": card and f"{card.name} {card.capability}",
+        "gpu": f"{card.name} {card.capability}" if card else None,
     }
     return Builder(chosen.name, obstacle, not obstacle and not machine.why_cannot_run(chosen), identity)
 

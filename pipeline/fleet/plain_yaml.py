@@ -34,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _kind in ("int", "float", "bool"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda loader, node: node.value)
 
 
 def read_yaml(path: Path) -> Any:

@@ -31,11 +31,11 @@ def software() -> Mapping[str, str | None]:
     return machines.software()
 
 
-def describe(target: str | None) -> machines.Builder | Failure:
+def describe(target: str | None, refittable: bool = False) -> machines.Builder | Failure:
     """In a new process, which sees the GPU that Ray has just assigned."""
     worker = Worker()
     try:
-        return worker.call("fleet.machines:describe", target)
+        return worker.call("fleet.machines:describe", target, refittable)
     except (Paddle2TrtError, Crash) as error:
         return Failure.of(error)
     finally:

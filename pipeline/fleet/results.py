@@ -49,7 +49,7 @@ class BatchResult(BaseModel):
     status: Literal["ok", "failed", "planned"]
     seconds: float
     jobs: list[JobResult]
-    folder: Path = Field(Path(), exclude=True)
+    folder: Path = Field(default=Path(), exclude=True)
 
     @property
     def failed(self) -> list[JobResult]:
@@ -68,7 +68,12 @@ class BatchResult(BaseModel):
                 (scratch / name).replace(self.folder / name)
 
     def _junit(self) -> "ElementTree.ElementTree[Any]":
-        totals = {"tests": len(self.jobs), "failures": len(self.failed), "errors": 0, "time": self.seconds}
+        totals: dict[str, Any] = {
+            "tests": len(self.jobs),
+            "failures": len(self.failed),
+            "errors": 0,
+            "time": self.seconds,
+        }
         root = ElementTree.Element("testsuites")
         suite = _add(root, "testsuite", name="paddle2trt batch", **totals)
         for job in self.jobs:

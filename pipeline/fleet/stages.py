@@ -57,7 +57,7 @@ def _reference(given: Arguments, folder: Path) -> None:
     job = _conversion(given)
     model = job.open_model()
     sample = read_feeds(given["inputs"], model.summary.inputs) if "inputs" in given else None
-    report = Report.model_construct(inputs=[InputRange(**x) for x in given.get("ranges", [])])  # type: ignore[call-arg]
+    report = Report.model_construct(inputs=[InputRange(**x) for x in given.get("ranges", [])])
     job.run_reference(model, folder, report, sample)
     assert report.reference
     (folder / REFERENCE).write_text(report.reference.model_dump_json(), encoding="utf-8")

@@ -33,7 +33,7 @@ class Failure(Exception):
 
     @classmethod
     def of(cls, error: Exception, log: str = "") -> "Failure":
-        """The stages word a child's death as an error of their own, so the text counts as well as the type."""
+        """The stages word a child's death as an error of their own, so the text counts too."""
         text = f"The stage crashed: {error}" if isinstance(error, Crash) else str(error)
         if isinstance(error, OSError) or "No space left on device" in text or "Disk quota exceeded" in text:
             return cls("disk", text, log)
@@ -61,7 +61,7 @@ class Executor(Protocol):
 
     def software(self) -> Mapping[str, str | None]: ...
 
-    def builder(self, target: str | None, gpu: str | None) -> tuple[Builder, str | None]:
+    def builder(self, target: str | None, refittable: bool, gpu: str | None) -> tuple[Builder, str | None]:
         """Who builds for this target, and on which kind of GPU, if on one."""
 
     def seat(self, gpu: str | None, priority: int) -> contextlib.AbstractContextManager[Seat]:

@@ -1,0 +1,147 @@
+"""Batch on a real Ray cluster. test_ray.py runs this file in a network namespace.
+
+The head claims a GPU, and the other node has only a CPU. Neither can see the models, the cache or the results.
+"""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from paddle2trt import pipeline
+from tests.support.fleet import (
+    contents,
+    job_file,
+    onnx_model,
+    rewrite_that,
+    run_batch,
+    start_batch,
+    wait_until,
+)
+from tests.support.programs import paddle_module, randn, save_model, weight
+
+ADDRESS = "127.0.0.1:6379"
+_WITNESS = """
+import os, sys
+def note(event, args):
+    if event == "open" and args[1] == "w" and str(args[0]).endswith(("exported.onnx", "model.engine")):
+        with open(os.environ["WITNESS"], "a") as file:
+            print(os.path.basename(args[0]), file=file)
+sys.addaudithook(note)
+"""
+
+
+class Cluster:
+    def __init__(self, root):
+        self.root, self.private, self.nodes = root, root / "private", {}
+        self.private.mkdir()
+        (root / "sitecustomize.py").write_text(_WITNESS)
+        # Without this file, Ray's head asks the clouds' metadata services where it is, even with statistics off.
+        (root / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        self.environment = os.environ | {
+            "HOME": str(root),
+            "RAY_TMPDIR": str(root),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else it finds its own address by a route to 8.8.8.8
+            "RAY_AUTH_MODE": "disabled",
+            "RAY_health_check_period_ms": "500",
+        }
+
+    def start(self, name, *words):
+        path = os.pathsep.join([str(self.root), *filter(None, [os.environ.get("PYTHONPATH")])])
+        hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {self.private} && exec "$@"', "sh"]
+        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
+        common = ["--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000"]
+        log = self.root / f"{name}.log"
+        with log.open("w") as file:
+            self.nodes[name] = psutil.Popen(
+                [*hidden, *ray, *common, *words],
+                env=self.environment
+                | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1", "WITNESS": str(self.root / name)},
+                stdout=file,
+                stderr=subprocess.STDOUT,
+                cwd=self.root,
+            )
+        wait_until(lambda: "Ray runtime started" in log.read_text() or self.nodes[name].poll() is not None)
+        assert self.nodes[name].poll() is None, log.read_text()
+
+    def kill(self, name):
+        node = self.nodes.pop(name)
+        for process in [node, *node.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        node.wait()
+
+    def written_on(self, name):
+        return set((self.root / name).read_text().split())
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:  # a short path, for Ray's sockets
+        made = Cluster(Path(root))
+        try:
+            gpu = ["--num-gpus=1", '--resources={"accelerator_type:A10": 1}']
+            made.start("head", "--head", "--port=6379", "--include-dashboard=false", *gpu)
+            made.start("worker", f"--address={ADDRESS}")
+            yield made
+        finally:
+            for name in list(made.nodes):
+                made.kill(name)
+
+
+def test_stages_go_to_their_kind_of_node_and_give_what_one_machine_gives(cluster):
+    def build(x):
+        return paddle_module().nn.functional.gelu(x @ weight(randn(8, 4)))
+
+    home = cluster.private / "placed"
+    model = save_model(home / "net", build, {"x": randn(2, 8)}, {"x": [0]})
+    np.savez(home / "in.npz", x=randn(2, 8))
+    (home / "broken.onnx").write_text("not a model")
+    jobs = [
+        {"model": "net", "inputs": "in.npz", "gpu": "A10"},
+        {"model": "net", "name": "elsewhere", "gpu": "H100"},
+        {"model": "broken.onnx"},
+        {
+            "model": "net",
+            "name": "crash",
+            "rewrites": [rewrite_that(home, "crash", "print('last words', flush=True); os.abort()")],
+        },
+    ]
+    words = [job_file(home, defaults={"target": "rtx"}, jobs=jobs), "-o", home / "out", "--ray", ADDRESS]
+    run = run_batch(*words, "--node-wait", 1, "--json", env=cluster.environment)
+    net, elsewhere, broken, crash = pipeline.BatchResult.model_validate_json(run.stdout).jobs
+    assert (run.returncode, net.error, net.agrees) == (3, None, True)
+    assert "No Ray node had the GPU H100" in elsewhere.error
+    assert "The cluster's GPUs: A10" in elsewhere.error
+    assert f"Cannot read {home / 'broken.onnx'}" in broken.error
+    assert crash.cause == "crash"
+    assert "last words" in (home / "out/crash.log").read_text()
+    assert (cluster.written_on("worker"), cluster.written_on("head")) == ({"exported.onnx"}, {"model.engine"})
+    alone = pipeline.convert(model, home / "alone", target="rtx", inputs=home / "in.npz")
+    assert contents(home / "out/net") == contents(alone.folder)
+
+
+def test_killing_a_node_in_mid_run_loses_no_job(cluster):
+    home, busy = cluster.private / "killed", cluster.root / "busy"
+    jobs = [{"model": str(onnx_model(home / f"m{n}", n))} for n in range(4)]
+    stall = (
+        f"if os.environ['WITNESS'].endswith('worker'): pathlib.Path({str(busy)!r}).touch(); time.sleep(600)"
+    )
+    jobs[1]["rewrites"] = [rewrite_that(home, "stall", stall)]
+    words = [job_file(home, jobs=jobs), "-o", home / "out", "--ray", ADDRESS, "--target", "rtx", "--json"]
+    run = start_batch(*words, env=cluster.environment)
+    wait_until(busy.exists)
+    cluster.kill("worker")
+    output, errors = run.communicate(timeout=300)
+    assert run.returncode == 0, errors
+    assert [job.agrees for job in pipeline.BatchResult.model_validate_json(output).jobs] == [True] * 4
+    assert len(list(home.glob("out/*/model.engine"))) == 4
