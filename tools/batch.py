@@ -1,6 +1,8 @@
 """Convert many models, with a cache, on this machine or on a Ray cluster."""
 
 import argparse
+import contextlib
+import sys
 
 from paddle2trt import pipeline
 from paddle2trt.pipeline.errors import BadInputError
@@ -71,7 +73,8 @@ def main(args: argparse.Namespace) -> int:
         return _tend_cache(args)
     if args.source is None or args.output is None:
         raise BadInputError("batch needs jobs and a place for them: paddle2trt batch JOBS.yaml|FOLDER -o DIR")
-    with batch_display.live(quiet=args.dry_run) as progress:
+    # Ray prints its news, such as a node's death, to stdout, which is for the result.
+    with contextlib.redirect_stdout(sys.stderr), batch_display.live(quiet=args.dry_run) as progress:
         result = pipeline.batch(**keywords, progress=progress)
     batch_display.show_result(result, args.json, args.dry_run)
     return result.exit_status

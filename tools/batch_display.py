@@ -12,8 +12,7 @@ from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from paddle2trt.pipeline.fleet.cache import FORMAT, Listed
-from paddle2trt.pipeline.fleet.results import JUNIT, SUMMARY, BatchResult, JobResult
-from paddle2trt.pipeline.fleet.schedule import Listener, Update
+from paddle2trt.pipeline.fleet.results import JUNIT, SUMMARY, BatchResult, JobResult, Listener, Update
 
 
 @contextlib.contextmanager
@@ -54,7 +53,7 @@ def show_result(result: BatchResult, as_json: bool, dry_run: bool) -> None:
     jobs = result.jobs
     cached = sum(job.cached and job.status != "failed" for job in jobs)
     if as_json:
-        print(result.model_dump_json(indent=1))
+        print(json.dumps(result.model_dump(mode="json"), indent=1))
     elif dry_run:
         rows = [
             [x.name, x.target or "-", _precision(x), _stages(x, "cached"), _stages(x, "to run")] for x in jobs
@@ -126,4 +125,5 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Never wrapped or cut, so that a CI log can be searched for a job's name."""
     widths = [max(map(len, column)) for column in zip(headings, *rows)]
     for row in (headings, *rows):
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip()
+        print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

@@ -14,9 +14,10 @@ from ..fleet.jobfile import read_jobs
 from ..fleet.jobs import Job, search_folder
 from ..fleet.local import LocalExecutor
 from ..fleet.options import OPTIONS, nearest, read_option
-from ..fleet.results import JUNIT, SUMMARY, BatchResult
-from ..fleet.schedule import Listener, Schedule
+from ..fleet.results import JUNIT, SUMMARY, BatchResult, Listener
+from ..fleet.schedule import run_jobs
 from ..fleet.steps import Executor
+from ..fleet.trip import Run
 from ..scratch import sweep
 
 __all__ = ["BatchResult", "batch", "find_cache"]
@@ -53,9 +54,9 @@ def batch(
             if not dry_run:
                 _prepare(folder)
                 store.create()
-            done = Schedule(
-                planned, folder, store, executor, stop, dry_run, progress or (lambda _: None)
-            ).run()
+            done = run_jobs(
+                Run(planned, folder, store, executor, stop, dry_run, progress or (lambda _: None))
+            )
         result = BatchResult(
             status="planned", seconds=round(time.monotonic() - began, 3), jobs=done, folder=folder
         )

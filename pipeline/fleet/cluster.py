@@ -1,6 +1,7 @@
 """Many machines, on Ray. A step's files travel with it and back, so only the driver needs the cache."""
 
 import contextlib
+import functools
 import logging
 import os
 import socket
@@ -43,7 +44,7 @@ class RayExecutor:
         return self._ask(remote.software, None)
 
     def builder(self, target: str | None, refittable: bool, gpu: str | None) -> tuple[Builder, str | None]:
-        if gpu is None and (target is None or not TARGETS[target].builds_without_gpu):
+        if gpu is None and (target is None or refittable or not TARGETS[target].builds_without_gpu):
             gpu = self._once("some GPU", _some_gpu)
         return self._ask(remote.describe, gpu, target, refittable), gpu
 
@@ -82,7 +83,7 @@ class RayExecutor:
         """A lost worker's step starts again elsewhere. A step's own failure comes back as a value."""
         for _ in range(_ATTEMPTS):
             place = _Place.now(gpu)
-            task = ray.remote(function).options(max_retries=0, **place.options).remote(*args)
+            task = _as_task(function).options(max_retries=0, **place.options).remote(*args)
             try:
                 answer = self._wait(task, place)
             except ray.exceptions.RayTaskError as error:
@@ -102,18 +103,15 @@ class RayExecutor:
     def _wait(self, task: Any, place: "_Place") -> Any:
         seen = time.monotonic()
         while not ray.wait([task], timeout=_TICK)[0]:
-            if any(map(place.fits, _nodes())):
+            if served := any(map(place.fits, _nodes())):
                 seen = time.monotonic()
-                if not self._stop.is_set():
-                    continue
-            elif (
-                not self._stop.is_set() and time.monotonic() - seen < self._patience and not place.outdated()
-            ):
+            stopped, outdated = self._stop.is_set(), not served and place.outdated()
+            if not (stopped or outdated) and (served or time.monotonic() - seen < self._patience):
                 continue
             ray.cancel(task, force=True)
-            if self._stop.is_set():
+            if stopped:
                 raise Stopped
-            if place.outdated():
+            if outdated:
                 raise ray.exceptions.NodeDiedError("the last node without a GPU is gone")
             kinds = ", ".join(sorted(_gpu_kinds())) or "none"
             wanted = f"the GPU {place.gpu}" if place.gpu else "a CPU"
@@ -154,6 +152,11 @@ class _Place:
 
     def outdated(self) -> bool:
         return bool(self.avoid) and not _Place.now(None).avoid and any(map(_Place(None).fits, _nodes()))
+
+
+@functools.cache
+def _as_task(function: Callable[..., Any]) -> Any:
+    return ray.remote(function)
 
 
 def _nodes() -> list[dict[str, Any]]:

@@ -59,7 +59,8 @@ class Course:
         self._modules = {"modules": modules} if modules else {}
         self._builder, self._gpu = None, None
         if job["engine"] or job["target"] is None:
-            self._builder, self._gpu = executor.builder(job["target"], job["refittable"], job["gpu"])
+            gpu = job["gpu"] if job["engine"] else None
+            self._builder, self._gpu = executor.builder(job["target"], job["refittable"], gpu)
             self._given["target"] = self._builder.target
         self._builds = bool(job["engine"] and self._builder and not self._builder.obstacle)
         self.target, self.stages = self._given["target"], _stages_of(job, self._builds)

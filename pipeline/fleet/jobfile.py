@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import BadInputError
 from ..source import find_source
-from .jobs import Job, make_job
+from .jobs import ONLY_FOR, Job, make_job
 from .options import OPTIONS, nearest, read_option
 from .plain_yaml import read_yaml
 
@@ -64,9 +64,10 @@ class _Reader:
             axes = [self._narrowed(key, axis) for key, axis in matrix.items()]
             for choice in itertools.product(*axes):
                 options = {**defaults, **own, **dict(zip(matrix, (x for _, x in choice))), **self._overrides}
-                varies = "precision" in matrix or "precision" in self._overrides or "calibration" not in own
-                if varies and options.get("precision") != "int8":
-                    options.pop("calibration", None)
+                varies = "precision" in matrix or "precision" in self._overrides
+                for option, precision in ONLY_FOR.items():
+                    if (varies or option not in own) and options.get("precision") != precision:
+                        options.pop(option, None)
                 yield make_job("-".join([name, *(label for label, _ in choice)]), model, options)
 
     def _narrowed(self, key: str, axis: list[tuple[str, Any]]) -> list[tuple[str, Any]]:

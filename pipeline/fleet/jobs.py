@@ -13,6 +13,9 @@ from ..report import FILE as REPORT
 from ..source import find_source
 from .options import OPTIONS, report_options
 
+ONLY_FOR = {"calibration": "int8", "keep_accuracy": "fp16"}
+"""The options that serve one precision."""
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -32,8 +35,11 @@ def make_job(name: str, model: Path, options: Mapping[str, Any]) -> Job:
         name, model, {key: options[key] for key in sorted(options) if options[key] != OPTIONS[key].default}
     )
     report_options({"target": "", **job.options})
-    if job["calibration"] and job["precision"] != "int8":
-        raise BadInputError("calibration is for INT8. Add precision: int8, or leave it out.")
+    for option, precision in ONLY_FOR.items():
+        if option in job.options and job["precision"] != precision:
+            raise BadInputError(f"{option} is for {precision.upper()}. Set precision, or leave it out.")
+    if "keep_accuracy" in job.options and not job["check"]:
+        raise BadInputError("keep_accuracy needs the check. Keep that on, or leave keep_accuracy out.")
     if job["triton"] and not job["engine"]:
         raise BadInputError("triton needs an engine. Build one, or leave triton out.")
     return job

@@ -12,16 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from ..engine import machine
+from ..errors import BadInputError
 from ..scratch import scratch_in
 from ..worker import Crash, Worker
 from . import machines
 from .cache import Cache
 from .machines import Builder
-from .runner import Runner
+from .runner import VISIBLE, Runner
 from .steps import Failure, Seat
 from .waiting import Seats, holding
-
-_VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 def find_gpus() -> dict[str, str]:
@@ -29,7 +28,7 @@ def find_gpus() -> dict[str, str]:
     found: dict[str, str] = {}
     if machine.gpu():
         for device in (
-            os.environ[_VISIBLE].split(",") if _VISIBLE in os.environ else map(str, itertools.count())
+            os.environ[VISIBLE].split(",") if VISIBLE in os.environ else map(str, itertools.count())
         ):
             if not (card := _ask(device, "engine.machine:gpu")):
                 break
@@ -84,7 +83,7 @@ class LocalExecutor:
         self._exits.close()
 
     def _runner(self, device: str) -> tuple[str, Runner]:
-        runner = Runner(self._stop, {_VISIBLE: device, "TMPDIR": str(self._temporary)})
+        runner = Runner(self._stop, {VISIBLE: device, "TMPDIR": str(self._temporary)})
         self._exits.callback(runner.close)
         return device, runner
 
@@ -96,10 +95,10 @@ def _is_kind(name: str, kind: str) -> bool:
 
 
 def _ask(device: str, function: str, *args: Any) -> Any:
-    worker = Worker({_VISIBLE: device})
+    worker = Worker({VISIBLE: device})
     try:
         return worker.call(function, *args)
     except Crash as crash:
-        raise Failure("crash", f"GPU {device} does not answer: {crash}") from None
+        raise BadInputError(f"GPU {device} does not answer: {crash}. Hide it with {VISIBLE}.") from None
     finally:
         worker.stop()

@@ -39,8 +39,7 @@ for _kind in ("int", "float", "bool"):
 
 def read_yaml(path: Path) -> Any:
     try:
-        with path.open("rb") as file:
-            return yaml.load(file, _Loader)
+        return yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}. Name a job file or a folder.") from None
     except yaml.reader.ReaderError as error:
@@ -48,5 +47,11 @@ def read_yaml(path: Path) -> Any:
             f"{path} is not UTF-8 text ({error.reason}, at position {error.position}). "
             "Name a job file that is saved as UTF-8, or a folder of models."
         ) from None
-    except yaml.YAMLError as error:
-        raise BadInputError(f"{path} is not valid YAML: {error}") from None
+    except yaml.MarkedYAMLError as error:
+        mark: Any = error.problem_mark
+        # As a literal, the line shows its tabs and no-break spaces.
+        line = "".join(mark.buffer.rstrip("\0").splitlines()[mark.line : mark.line + 1])[:100]
+        raise BadInputError(
+            f"{path} is not valid YAML: {error.problem}. "
+            f"See line {mark.line + 1}, column {mark.column + 1}: {line!r}"
+        ) from None

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import ray
+
 from ..errors import Paddle2TrtError
 from ..scratch import scratch_in
 from ..worker import Crash, Worker
 from . import machines
 from .content import Files
-from .runner import Runner
+from .runner import VISIBLE, Runner
 from .steps import Failure, Step
 
 
@@ -32,14 +34,7 @@ def software() -> Mapping[str, str | None]:
 
 
 def describe(target: str | None, refittable: bool = False) -> machines.Builder | Failure:
-    """In a new process, which sees the GPU that Ray has just assigned."""
-    worker = Worker()
-    try:
-        return worker.call("fleet.machines:describe", target, refittable)
-    except (Paddle2TrtError, Crash) as error:
-        return Failure.of(error)
-    finally:
-        worker.stop()
+    return _describe(_device(), target, refittable)
 
 
 def run(step: Step) -> tuple[dict[str, bytes], float] | Failure:
@@ -59,10 +54,10 @@ def run(step: Step) -> tuple[dict[str, bytes], float] | Failure:
         with scratch_in(Path(tempfile.gettempdir())) as scratch:
             arguments = _unpack(step.arguments, scratch, homes)
             (folder := scratch / "result").mkdir()
-            seconds = _runner().run(replace(step, arguments=arguments), folder)
+            seconds = _runner(_device()).run(replace(step, arguments=arguments), folder)
             return {path.name: path.read_bytes() for path in folder.iterdir()}, seconds
     except OSError as error:
-        return Failure("disk", f"On a Ray worker: {error}")
+        return Failure.of(OSError(f"On a Ray worker: {error}"))
     except Failure as failure:
         message = failure.message
         for here_folder, users_folder in homes.items():
@@ -84,7 +79,23 @@ def _unpack(value: Any, scratch: Path, homes: dict[Path, Path]) -> Any:
     return [_unpack(item, scratch, homes) for item in value] if isinstance(value, list) else value
 
 
+def _device() -> str:
+    """The GPU that Ray gave this task. Other tasks see none, so that they cannot disturb a build's timing."""
+    return ",".join(map(str, ray.get_gpu_ids()))
+
+
 @functools.cache
-def _runner() -> Runner:
-    """Ray keeps a CPU worker from task to task, and so this child. A GPU worker is new each time."""
-    return Runner(threading.Event(), {})
+def _describe(device: str, target: str | None, refittable: bool) -> machines.Builder | Failure:
+    worker = Worker({VISIBLE: device})
+    try:
+        return worker.call("fleet.machines:describe", target, refittable)
+    except (Paddle2TrtError, Crash) as error:
+        return Failure.of(error)
+    finally:
+        worker.stop()
+
+
+@functools.cache
+def _runner(device: str) -> Runner:
+    """Ray keeps a CPU worker from task to task, and so this child. It ends a GPU worker after each."""
+    return Runner(threading.Event(), {VISIBLE: device})

@@ -1,6 +1,8 @@
-"""What a batch gives: summary.json, and the same as JUnit XML."""
+"""What a batch gives: updates on the way, then summary.json, and the same as JUnit XML."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 from xml.etree import ElementTree
@@ -42,6 +44,18 @@ class JobResult(BaseModel):
     @property
     def cached(self) -> bool:
         return set(self.stages.values()) == {"cached"}
+
+
+@dataclass(frozen=True)
+class Update:
+    job: str
+    total: int
+    stage: str | None = None
+    """The stage that starts now. None when it ends."""
+    result: JobResult | None = None
+
+
+Listener = Callable[[Update], None]
 
 
 class BatchResult(BaseModel):

@@ -15,6 +15,7 @@ from ..worker import Crash, Worker, logging_to
 from .content import map_files
 from .steps import Failure, Step, Stopped
 
+VISIBLE = "CUDA_VISIBLE_DEVICES"
 _TICK = 0.1
 _LOADS_CODE = ("rewrites", "op_libraries", "plugin_libraries")
 _LOG_TAIL = 2**20

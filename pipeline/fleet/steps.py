@@ -35,12 +35,14 @@ class Failure(Exception):
     def of(cls, error: Exception, log: str = "") -> "Failure":
         """The stages word a child's death as an error of their own, so the text counts too."""
         text = f"The stage crashed: {error}" if isinstance(error, Crash) else str(error)
-        if isinstance(error, OSError) or "No space left on device" in text or "Disk quota exceeded" in text:
+        if "No space left on device" in text or "Disk quota exceeded" in text:
             return cls("disk", text, log)
         if any(sign in text for sign in ("it died of SIGKILL", "MemoryError", "std::bad_alloc")):
             return cls("memory", text, log)
         if "it died of SIG" in text and getattr(error, "exit_status", 2) == 2:
             return cls("crash", text, log)
+        if isinstance(error, OSError):
+            return cls("bad-input", text, log)
         return cls(_CAUSES.get(getattr(error, "exit_status", 0), "crash"), text, log)
 
 

@@ -167,3 +167,15 @@ def test_bad_usage(tmp_path, monkeypatch, capsys, words, message):
     assert main(["batch", *words.split()]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_name_that_the_terminal_cannot_spell(tmp_path):
+    onnx_model(tmp_path / "models/é")
+    run = run_batch(
+        tmp_path / "models",
+        "-o",
+        tmp_path / "out",
+        "--dry-run",
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert (run.returncode, run.stdout.splitlines()[1][0]) == (0, "?")

@@ -1,12 +1,11 @@
 """Batch on a real Ray cluster. test_ray.py runs this file in a network namespace.
 
-The head claims a GPU, and the other node has only a CPU. Neither can see the models, the cache or the results.
+The head claims a GPU, and the other node has only a CPU. Neither sees the models, the cache or the results.
 """
 
 import contextlib
+import json
 import os
-import socket
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -27,7 +26,6 @@ from tests.support.fleet import (
 )
 from tests.support.programs import paddle_module, randn, save_model, weight
 
-ADDRESS = "127.0.0.1:6379"
 _WITNESS = """
 import os, sys
 def note(event, args):
@@ -36,48 +34,49 @@ def note(event, args):
             print(os.path.basename(args[0]), file=file)
 sys.addaudithook(note)
 """
+_NODES = """
+import json, os, signal
+from ray.cluster_utils import Cluster
+cluster, pids = Cluster(enable_token_auth=False), {}
+head = {"num_gpus": 1, "resources": {"accelerator_type:A10": 1}, "include_dashboard": False}
+for name, options in (("head", head), ("worker", {})):
+    os.environ["WITNESS"] = os.path.abspath(name)
+    node = cluster.add_node(num_cpus=1, node_ip_address="127.0.0.1", **options)
+    pids[name] = [x.process.pid for listed in node.all_processes.values() for x in listed]
+with open("nodes.json", "w") as file:
+    json.dump({"address": cluster.address, "pids": pids}, file)
+signal.pause()
+"""
 
 
 class Cluster:
     def __init__(self, root):
-        self.root, self.private, self.nodes = root, root / "private", {}
+        self.root, self.private, nodes = root, root / "private", root / "nodes.json"
         self.private.mkdir()
         (root / "sitecustomize.py").write_text(_WITNESS)
-        # Without this file, Ray's head asks the clouds' metadata services where it is, even with statistics off.
+        # Without this file the head asks the clouds' metadata services where it is, even with statistics off.
         (root / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         self.environment = os.environ | {
             "HOME": str(root),
             "RAY_TMPDIR": str(root),
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else it finds its own address by a route to 8.8.8.8
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else it finds its address by a route to public DNS
             "RAY_AUTH_MODE": "disabled",
             "RAY_health_check_period_ms": "500",
         }
+        path = os.pathsep.join([str(root), *filter(None, [os.environ.get("PYTHONPATH")])])
+        hidden = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none private && exec "$@"', "sh"]
+        self.host = psutil.Popen(
+            [*hidden, sys.executable, "-c", _NODES], env=self.environment | {"PYTHONPATH": path}, cwd=root
+        )
+        wait_until(lambda: self.host.poll() is not None or (nodes.exists() and nodes.read_text()))
+        self.address, self.pids = json.loads(nodes.read_text()).values()
 
-    def start(self, name, *words):
-        path = os.pathsep.join([str(self.root), *filter(None, [os.environ.get("PYTHONPATH")])])
-        hidden = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {self.private} && exec "$@"', "sh"]
-        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
-        common = ["--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000"]
-        log = self.root / f"{name}.log"
-        with log.open("w") as file:
-            self.nodes[name] = psutil.Popen(
-                [*hidden, *ray, *common, *words],
-                env=self.environment
-                | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1", "WITNESS": str(self.root / name)},
-                stdout=file,
-                stderr=subprocess.STDOUT,
-                cwd=self.root,
-            )
-        wait_until(lambda: "Ray runtime started" in log.read_text() or self.nodes[name].poll() is not None)
-        assert self.nodes[name].poll() is None, log.read_text()
-
-    def kill(self, name):
-        node = self.nodes.pop(name)
-        for process in [node, *node.children(recursive=True)]:
+    def kill(self, pids):
+        parents = [psutil.Process(pid) for pid in pids]
+        for process in [*parents, *(child for x in parents for child in x.children(recursive=True))]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-        node.wait()
 
     def written_on(self, name):
         return set((self.root / name).read_text().split())
@@ -85,17 +84,11 @@ class Cluster:
 
 @pytest.fixture(scope="module")
 def cluster():
-    assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
+    assert [name for name, card in psutil.net_if_stats().items() if card.isup] == ["lo"]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:  # a short path, for Ray's sockets
         made = Cluster(Path(root))
-        try:
-            gpu = ["--num-gpus=1", '--resources={"accelerator_type:A10": 1}']
-            made.start("head", "--head", "--port=6379", "--include-dashboard=false", *gpu)
-            made.start("worker", f"--address={ADDRESS}")
-            yield made
-        finally:
-            for name in list(made.nodes):
-                made.kill(name)
+        yield made
+        made.kill([made.host.pid])
 
 
 def test_stages_go_to_their_kind_of_node_and_give_what_one_machine_gives(cluster):
@@ -116,7 +109,13 @@ def test_stages_go_to_their_kind_of_node_and_give_what_one_machine_gives(cluster
             "rewrites": [rewrite_that(home, "crash", "print('last words', flush=True); os.abort()")],
         },
     ]
-    words = [job_file(home, defaults={"target": "rtx"}, jobs=jobs), "-o", home / "out", "--ray", ADDRESS]
+    words = [
+        job_file(home, defaults={"target": "rtx"}, jobs=jobs),
+        "-o",
+        home / "out",
+        "--ray",
+        cluster.address,
+    ]
     run = run_batch(*words, "--node-wait", 1, "--json", env=cluster.environment)
     net, elsewhere, broken, crash = pipeline.BatchResult.model_validate_json(run.stdout).jobs
     assert (run.returncode, net.error, net.agrees) == (3, None, True)
@@ -137,10 +136,19 @@ def test_killing_a_node_in_mid_run_loses_no_job(cluster):
         f"if os.environ['WITNESS'].endswith('worker'): pathlib.Path({str(busy)!r}).touch(); time.sleep(600)"
     )
     jobs[1]["rewrites"] = [rewrite_that(home, "stall", stall)]
-    words = [job_file(home, jobs=jobs), "-o", home / "out", "--ray", ADDRESS, "--target", "rtx", "--json"]
+    words = [
+        job_file(home, jobs=jobs),
+        "-o",
+        home / "out",
+        "--ray",
+        cluster.address,
+        "--target",
+        "rtx",
+        "--json",
+    ]
     run = start_batch(*words, env=cluster.environment)
     wait_until(busy.exists)
-    cluster.kill("worker")
+    cluster.kill(cluster.pids["worker"])
     output, errors = run.communicate(timeout=300)
     assert run.returncode == 0, errors
     assert [job.agrees for job in pipeline.BatchResult.model_validate_json(output).jobs] == [True] * 4

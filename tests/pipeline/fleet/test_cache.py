@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from paddle2trt import pipeline
-from paddle2trt.pipeline.fleet import course, machines
+from paddle2trt.pipeline.fleet import machines
 from paddle2trt.pipeline.fleet.cache import Cache
 from paddle2trt.tools.cli import main
 from tests.support.fleet import (
@@ -139,13 +139,13 @@ def test_a_prune_in_mid_run_fails_no_job(again, tmp_path):
     assert [job.agrees for job in again(precision="fp16", engine=False, progress=prune).jobs] == [True, True]
 
 
-def test_an_option_that_the_stages_do_not_know_goes_through_convert(again, tmp_path, monkeypatch):
-    monkeypatch.setattr(course, "_STAGED", course._STAGED - {"precision"})
-    assert ran(again(precision="fp16")) == {"m0": ["convert"], "m1": ["convert"]}
-    assert ran(again(precision="fp16")) == {}
+def test_an_option_that_the_stages_do_not_know_goes_through_convert(again, tmp_path):
+    options = {"precision": "fp16", "keep_accuracy": True}
+    assert ran(again(**options)) == {"m0": ["convert"], "m1": ["convert"]}
+    assert ran(again(**options)) == {}
     sample = tmp_path / "models/m0/inputs.npz"
     alone = pipeline.convert(
-        sample.with_name("model.onnx"), tmp_path / "alone", target="rtx", precision="fp16", inputs=sample
+        sample.with_name("model.onnx"), tmp_path / "alone", target="rtx", inputs=sample, **options
     )
     assert contents(tmp_path / "out/m0") == contents(alone.folder)
 

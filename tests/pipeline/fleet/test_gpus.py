@@ -1,4 +1,4 @@
-"""Taking turns on GPUs. Only the list of cards is made up: the builds are TensorRT-RTX's, which needs none."""
+"""Taking turns on GPUs. The list of cards is made up. The builds are real: TensorRT-RTX needs none."""
 
 from collections import Counter
 

@@ -11,7 +11,14 @@ from paddle2trt.pipeline import BadInputError
 from paddle2trt.pipeline.fleet.options import OPTIONS, OWN
 from tests.support.fleet import onnx_model
 
-PLAIN = "defaults:\n  check: false\njobs:\n  - model: a/model.onnx\n    name: é\n    shapes:\n      x: 1x8:2x8:4x8\n"
+PLAIN = """defaults:
+  check: false
+jobs:
+  - model: a/model.onnx
+    name: é
+    shapes:
+      x: 1x8:2x8:4x8
+"""
 
 
 @pytest.fixture
@@ -95,7 +102,8 @@ def test_each_ordinary_form_gives_the_same_plan(plan, text):
 
 def test_yaml_does_not_guess_types(plan):
     jobs = plan(
-        "jobs: [{model: a/model.onnx, name: 1.10, shapes: {no: 1:2:4}, score_threshold: 1e-3, keep_fp32: 'a, b'}]"
+        "jobs: [{model: a/model.onnx, name: 1.10, shapes: {no: 1:2:4},"
+        " score_threshold: 1e-3, keep_fp32: 'a, b'}]"
     )
     assert jobs == {"1.10": {"shapes": {"no": "1:2:4"}, "score_threshold": 0.001, "keep_fp32": ["a", "b"]}}
 
@@ -121,6 +129,7 @@ def test_yaml_does_not_guess_types(plan):
         ("timeout: soon", "a time such as 90s"),
         ("memory: 8", "a size such as 8GB"),
         ("calibration: a", "calibration is for INT8"),
+        ("keep_accuracy: true", "keep_accuracy is for FP16"),
         ("triton: repo", "triton needs an engine"),
         ("name: ../up", "it names a folder"),
         ("name: A", "The name A is needed for the job of"),
@@ -138,6 +147,8 @@ def test_an_error_names_the_job_the_key_and_the_fix(plan, job, message):
     ("text", "message"),
     [
         ("", "jobs must be a list"),
+        ("jobs:\xa0a\nformat: 1", "not valid YAML.*line 2"),
+        ("jobs:\n\t- a", r"line 2, column 1: '\\t- a'"),
         ("- a", "must be a mapping"),
         ("format: 2\njobs: [a]", "its format is 2"),
         ("job: [a]", r"Did you mean jobs\?"),

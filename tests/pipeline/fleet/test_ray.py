@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -12,23 +13,15 @@ from tests.support.fleet import onnx_fleet, unshare
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="the ray extra is not installed")
 
 
-def test_on_a_cluster_of_two_nodes():
+def test_on_a_cluster_of_two_nodes(tmp_path):
     """Runs on_cluster.py with no network but loopback. All that it starts ends with its PID namespace."""
     command = unshare("--net", "--pid", "--fork", "--kill-child", "--mount-proc")
-    tests = Path(__file__).with_name("on_cluster.py")
+    (resolver := tmp_path / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    script = 'ip link set lo up && mount --bind "$0" /etc/resolv.conf && "$@"'
+    tests = [sys.executable, "-m", "pytest", "-x", Path(__file__).with_name("on_cluster.py")]
     run = subprocess.run(
-        [
-            *command,
-            "sh",
-            "-c",
-            'ip link set lo up && "$@"',
-            "sh",
-            sys.executable,
-            "-m",
-            "pytest",
-            "-x",
-            tests,
-        ],
+        [*command, "sh", "-c", script, resolver, *tests],
+        env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"},
         capture_output=True,
         text=True,
         timeout=900,

@@ -3,11 +3,11 @@
 import json
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -78,13 +78,17 @@ def test_ctrl_c_leaves_no_child(tmp_path, whole_group):
         {"model": "m/model.onnx", "name": name, "rewrites": [rewrite_that(tmp_path, "hang", busy)]}
         for name in "ab"
     ]
-    run = start_batch(
-        job_file(tmp_path, jobs=jobs), "-o", tmp_path / "out", "--jobs", 1, start_new_session=True
-    )
-    wait_until((tmp_path / "busy").exists)
-    children = psutil.Process(run.pid).children(recursive=True)
-    (os.killpg if whole_group else os.kill)(run.pid, signal.SIGINT)
-    errors = run.communicate(timeout=60)[1]
+    # A shell starts its background jobs with SIGINT ignored, and children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    words = [job_file(tmp_path, jobs=jobs), "-o", tmp_path / "out", "--jobs", 1]
+    run = start_batch(*words, start_new_session=True, preexec_fn=heed)
+    try:
+        wait_until((tmp_path / "busy").exists)
+        children = psutil.Process(run.pid).children(recursive=True)
+        (os.killpg if whole_group else os.kill)(run.pid, signal.SIGINT)
+        errors = run.communicate(timeout=60)[1]
+    finally:
+        run.kill()
     assert (run.returncode, errors.splitlines()[-1], "Traceback" in errors) == (130, "interrupted", False)
     assert children
     assert not alive(children)
@@ -95,7 +99,7 @@ def test_ctrl_c_leaves_no_child(tmp_path, whole_group):
 @pytest.mark.parametrize("size", ["700k", "9m"])
 def test_a_rerun_after_a_full_disk_equals_a_clean_run(models, clean, tmp_path, size):
     (tmp_path / "disk").mkdir()
-    script = f'mount -t tmpfs -o size={size} none disk || exit 99; "$@"; status=$?; cp -a disk/out out; exit $status'
+    script = f'mount -t tmpfs -o size={size} none disk || exit 99; "$@"; s=$?; cp -a disk/out out; exit $s'
     words = [*COMMAND, models, "-o", "disk/out", "--jobs", "1", "--target", "rtx"]
     run = subprocess.run(
         [*unshare("--mount"), "sh", "-c", script, "sh", *words],
@@ -116,4 +120,3 @@ def test_a_rerun_after_a_full_disk_equals_a_clean_run(models, clean, tmp_path, s
     assert not pipeline.batch(models, tmp_path / "out", jobs=1, target="rtx").failed
     assert results_in(tmp_path / "out") == clean
     assert not list((tmp_path / "out").glob("*.log"))
-    shutil.rmtree(tmp_path / "out")
