@@ -108,7 +108,9 @@ def _blockers(b: Builder, graph: gs.Graph) -> dict[str, Exception]:
 def _expose(
     b: Builder, old: gs.Tensor, value: Value, fetched: Mapping[Value, str], exposed: dict[str, Value]
 ) -> Output:
-    dtype = np.dtype(value.dtype if old.dtype is None else old.dtype).name
+    # Paddle declares some results wrongly, so its word counts only for the FP64 that we narrow.
+    found = np.dtype(old.dtype if value.type.dtype is None else value.type.dtype)
+    dtype = "float64" if old.dtype == np.float64 and found.kind == "f" else found.name
     if op := value.made_by(PACK):
         exposed[old.name], counts = op.inputs
         name = fetched.get(counts, f"{old.name}.counts")

@@ -80,6 +80,8 @@ def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
             elif op.type in ("strided_slice", "set_value"):
                 mend_slice(block, op, by_paddle_2=message.version.version < _PADDLE_3)
             else:
+                if op.type.startswith("reduce_") and attribute(op, "reduce_all", False):
+                    _reduce_every_axis(op)
                 if op.type == "multiclass_nms":
                     first_nms_outputs.update(arguments(op.outputs, "Out"))
                 if op.type in ("multiclass_nms", "multiclass_nms2"):
@@ -122,6 +124,13 @@ def _keep_one_axis(block: BlockEditor, op: Any) -> None:
         scalar = block.declare(block.tensor(x).data_type, [])
         set_arguments(op.outputs, "Out", [scalar])
         block.add("flatten_contiguous_range", out, {"X": scalar}, start_axis=0, stop_axis=-1)
+
+
+def _reduce_every_axis(op: Any) -> None:
+    """Translation drops `reduce_all`, and Paddle 2 writes the axis 0 beside it."""
+    for listed in op.attrs:
+        if listed.name == "dim":
+            del listed.ints[:], listed.longs[:]
 
 
 def _mend_nms(block: BlockEditor, op: Any) -> None:

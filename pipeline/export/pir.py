@@ -72,7 +72,10 @@ class _Reader:
         return block
 
     def weight(self, name: str, result: Json) -> None:
-        self.values[result["%"]] = self.weights.setdefault(name, Tensor(name, result["TT"]))
+        if name.endswith("__non_persistable"):  # An RNN's dropout state, which no file holds
+            self.values[result["%"]] = None
+        else:
+            self.values[result["%"]] = self.weights.setdefault(name, Tensor(name, result["TT"]))
 
     def operation(self, op: Json, block: Block) -> None:
         kind, outputs = op["#"].partition(".")[2], op.get("O", [])

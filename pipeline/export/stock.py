@@ -80,7 +80,7 @@ class _Writer:
             for n, operand in enumerate(op.operands)
         ]
         results = [self._result(result) for result in op.results]
-        self.ops.append(_op(f"1.{op.type}", attributes, operands, results))
+        self.ops.append(_op(f"1.{op.type.removesuffix('_')}", attributes, operands, results))
         for result, packed in zip(op.results, results):
             if isinstance(result, list):
                 self.ops.append(_op("0.split", {}, [packed["%"]], [*map(self._result, result)]))
