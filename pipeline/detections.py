@@ -85,6 +85,8 @@ def describe(images: Sequence[ImageMatch]) -> str:
     detail = f"{matched} of {matched + missing} detections matched, {sum(len(x.extra) for x in images)} extra"
     if left_out := sum(x.at_cut_off for x in images):
         detail += f", {left_out} left out at the score cut-off"
+    if not matched:
+        return detail
     box, score = max(x.box_error for x in images), max(x.score_error for x in images)
     return f"{detail}; worst box error {box:.3g}, worst score error {score:.3g}"
 

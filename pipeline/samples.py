@@ -16,6 +16,7 @@ def generate_feeds(inputs: Sequence[InputRange], seed: int = 0, vocabulary: int 
     image = max((x.opt for x in inputs if len(x.opt) == 4), key=np.prod, default=(1, 3, 640, 640))
     size = image[1:3] if image[3] <= 4 < image[1] else image[2:]
     feeds = {}
+    values: np.ndarray
     for x in inputs:
         if "scale_factor" in x.name or "mask" in x.name:
             values = np.ones(x.opt)

@@ -48,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from .terminal import stage_display
 
-    given = arguments.keywords(args) | {"tolerances": dict(args.tolerances)}
-    page = given.pop("html")
+    given = arguments.keywords(args)
+    given["tolerances"], page = dict(args.tolerances), given.pop("html")
     with stage_display() as progress:
         result = pipeline.compare(**given, layers=page is not None, progress=progress)
     if page is not None:

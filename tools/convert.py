@@ -52,8 +52,8 @@ def _add_nms(group: Any) -> None:
         "--nms",
         choices=["auto", "batched", "batched-static", "efficient", "native", "none"],
         default="auto",
-        help="auto takes BatchedNMSDynamic_TRT where it gives Paddle's result, and else native, which needs no "
-        "plugin; none ends the graph before the NMS",
+        help="auto takes BatchedNMSDynamic_TRT where it gives Paddle's result, and else native, which "
+        "needs no plugin; none ends the graph before the NMS",
     )
     group.add_argument(
         "--nms-candidates", type=int, metavar="N", help="how many scores per image native NMS looks at"

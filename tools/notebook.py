@@ -25,7 +25,7 @@ from paddle2trt.rewrites.core.rewrite import Event, NmsMode
 from .views import page, wording
 from .views.boxes import draw_boxes
 from .views.changes import before_and_after, reasons
-from .views.markup import View, table, tag
+from .views.markup import Html, View, table, tag
 from .views.page import show
 from .views.plot import error_plot
 
@@ -123,16 +123,15 @@ class Step:
     def _events(self) -> list[Event]:
         return [x for x in self._variant.result.events if self._rewrite and x.rewrite == self.name]
 
-    def _picture(self, op: str) -> str:
+    def _picture(self, op: str) -> Html:
         before, after = self._before.model.graph, self._variant.model.graph
-        left = {name for node in after.node for name in node.output}
-        read = {name for node in before.node if origin(node) == op for name in node.input}
-        merged = {
-            origin(node) for node in before.node if node.output[0] in read and node.output[0] not in left
-        }
-        return before_and_after(
-            before, after, {op} | merged - {origin(x) for x in after.node}, (f"{op} before", "after")
-        )
+        own = [node for node in before.node if origin(node) == op]
+        read, made = {x for node in own for x in node.input}, {x for node in own for x in node.output}
+        # An op that is folded into its neighbour leaves a node with the name of either.
+        gone = read - {name for node in after.node for name in node.output}
+        ops = {origin(node) for node in before.node if node.output[0] in gone and node.op_type != "Shape"}
+        ops |= {origin(node) for node in after.node if not made.isdisjoint(node.output)}
+        return before_and_after(before, after, {op, *ops}, (f"{op} before", "after"))
 
 
 class Session:

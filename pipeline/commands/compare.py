@@ -1,6 +1,5 @@
 """compare: every stage of a converted folder against Paddle, and where the first difference starts."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from ..agreement import remarks_on
 from ..arrays import Arrays, read_arrays
 from ..comparison import exchange
 from ..comparison.inputs import Labelled, generated_inputs, read_inputs
-from ..comparison.locate import Locator
+from ..comparison.inquiry import Inquiry
+from ..comparison.locate import find_culprit
 from ..comparison.original import Original, can_run
 from ..comparison.reproducer import check_free
 from ..comparison.results import Comparison, LayerError, StageResult
@@ -90,9 +90,8 @@ def compare(
     )
     case = next(x for x in cases if not differing or x.label == differing[0].worst.inputs)
     if locate and differing:
-        with tempfile.TemporaryDirectory() as scratch:
-            locator = Locator(bench, case, {x.stage: x for x in stages}, Path(scratch), home, announce)
-            result.culprit = locator.locate(differing[0].stage)
+        inquiry = Inquiry(bench, case, {x.stage: x for x in stages}, home, announce)
+        result.culprit = find_culprit(inquiry, differing[0].stage)
     if layers:
         announce("Measuring the error of each layer")
         result.layers = _layers(bench, case, stages)

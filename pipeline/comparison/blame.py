@@ -26,8 +26,9 @@ def blame(
     named = [origin(node), *(re.split("[:/]", name)[0] for name in (twin, tensor))]
     op = next((name for name in named if name and name in ops), named[0] or named[-1])
     own = [x for x in exported.nodes if origin(x) == op]
+    same = [x for x in exported.nodes if plain(tensor) in x.output]
     parts = node.name.split("/")
-    applied = {event.rewrite for event in events if event.node == op and event.kind == "applied"}
+    applied = {event.rewrite for event in events}
     made_by_rewrite = len(parts) == 3 and graph is not exported and parts[1] in applied
     return {
         "tensor": tensor,
@@ -37,7 +38,7 @@ def blame(
         "op_type": op.rpartition(".")[0] if re.fullmatch(r"\w+\.\d+", op) else (own or [node])[-1].op_type,
         "op_output": own[-1].output[0] if own else None,
         "attributes": {k: v for x in own if x.op_type != "Constant" for k, v in attributes(x).items()},
-        "merged_ops": _merged(graph, exported, own[-1], op) if own and made_by_rewrite else [],
+        "merged_ops": _merged(graph, exported, [*own[:1], *same], op) if made_by_rewrite else [],
     }
 
 
@@ -73,13 +74,12 @@ def edits(graph: Walker, pristine: Walker, tensor: str) -> list[str]:
     return found
 
 
-def _merged(graph: Walker, exported: Walker, last: onnx.NodeProto, op: str) -> list[str]:
+def _merged(graph: Walker, exported: Walker, own: list[onnx.NodeProto], op: str) -> list[str]:
     alive = {plain(name) for name in graph.makers}
-    varying = {x.name for x in exported.graph.input}
     for node in exported.nodes:
-        if node.op_type != "Shape" and not varying.isdisjoint(node.input):
-            varying.update(node.output)
-    nodes = exported.cone(last.output[0], alive)
+        alive.update(node.output if node.op_type == "Identity" and node.input[0] in alive else ())
+    varying = exported.varying()
+    nodes = [node for x in own for node in exported.cone(x.output[0], alive)]
     has_nodes = {origin(node) for node in graph.nodes} | {op}
     return list(
         dict.fromkeys(origin(x) for x in nodes if x.output[0] in varying and origin(x) not in has_nodes)

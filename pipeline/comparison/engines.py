@@ -1,6 +1,8 @@
 """Trial engines, for faults that show only on the GPU."""
 
-from collections.abc import Collection, Mapping, Sequence
+import contextlib
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,8 @@ from ..onnx_files import read_graph, write_graph
 from ..report import Report
 from .half import Half
 from .workbench import Case, Workbench
+
+STALE = f"A new engine from {MODEL} agrees, so this one is stale or foreign. Run `paddle2trt build`."
 
 
 class TrialEngines:
@@ -64,3 +68,9 @@ class TrialEngines:
 
     def _run(self, report: Report, case: Case) -> Mapping[str, np.ndarray]:
         return run_engine(self._scratch, report, case.feeds, self._bench.plugins)
+
+
+@contextlib.contextmanager
+def trial_engines(bench: Workbench) -> Iterator[TrialEngines]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield TrialEngines(bench, Path(scratch))

@@ -40,7 +40,7 @@ class _Picture:
         planes = [
             Image.fromarray(plane).resize((width, height), how) for plane in self.pixels.transpose(2, 0, 1)
         ]
-        self.pixels = np.stack(planes, axis=2)
+        self.pixels = np.stack([*map(np.asarray, planes)], axis=2)
 
     def pad(self, size: Any, fill: Any = 0, centred: bool = False) -> None:
         canvas = np.full((*np.maximum(size, self.size), 3), fill, np.float32)

@@ -1,6 +1,5 @@
 """convert --keep-accuracy: the search of `compare --locate`, on a folder that is being made."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from ..errors import BadInputError
 from ..export.summary import TensorInfo
 from ..folder import EXPECTED, INPUTS
 from ..report import Report
-from .engines import TrialEngines
+from .engines import trial_engines
 from .half import Half
 from .precision import Remedy, Search
 from .workbench import Case, Workbench
@@ -53,5 +52,5 @@ def _search(bench: Workbench, on_engine: bool) -> Remedy | None:
     search = Search(bench, half, case)
     if not on_engine:
         return search.on_cpu()
-    with tempfile.TemporaryDirectory() as scratch:
-        return search.on_engine([], partial(TrialEngines(bench, Path(scratch)).agrees_keeping, half, case))
+    with trial_engines(bench) as engines:
+        return search.on_engine([], partial(engines.agrees_keeping, half, case))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import BadInputError
 from ..export.edits import Edits
 from ..export.onnx_model import OnnxModel
 from ..export.paddle_model import PaddleModel
@@ -31,7 +32,9 @@ class Original:
     def __init__(
         self, model: str | Path, edits: Edits | None = None, op_libraries: Sequence[str | Path] = ()
     ) -> None:
-        self._subject = Subject(find_source(model), edits or Edits(), find_libraries(op_libraries))
+        self._subject = Subject(
+            find_source(model), edits or Edits.model_construct(), find_libraries(op_libraries)
+        )
         self.source = self._subject.source
         self._is_onnx = self.source.program.suffix == ".onnx"
         self.label = "the ONNX file" if self._is_onnx else "Paddle"
@@ -49,14 +52,31 @@ class Original:
                 self.model.export((), path := Path(folder, "original.onnx"))
                 return Reference.of(self.label, Walker(read_model(path).graph), feeds)
 
+        fetchable = {x.name for x in self.model.summary.tensors if not x.name.startswith(_UNFETCHABLE)}
+        # Paddle folds constants away before it runs.
+        known = {name: name for name in fetchable & exported.varying() - _overwritten(exported)}
+        for node in reversed(exported.nodes):  # The rewrites drop an Identity, and keep the name before it.
+            if node.op_type == "Identity" and node.output[0] in known:
+                known.setdefault(node.input[0], known[node.output[0]])
+
         def fetch(names: Sequence[str]) -> Iterator[tuple[str, Any]]:
             for start in range(0, len(names), _TENSORS_AT_ONCE):
-                part = tuple(names[start : start + _TENSORS_AT_ONCE])
-                edits = self._subject.edits.model_copy(update={"outputs": part, "before_nms": False})
-                yield from zip(part, PaddleModel(replace(self._subject, edits=edits)).predict(feeds)[0])
+                part = names[start : start + _TENSORS_AT_ONCE]
+                values = self._fetch(tuple(dict.fromkeys(known[name] for name in part)), feeds)
+                yield from ((name, values.get(known[name])) for name in part)
 
-        names = {x.name for x in self.model.summary.tensors if not x.name.startswith(_UNFETCHABLE)}
-        return Reference(self.label, names - _overwritten(exported), fetch)
+        return Reference(self.label, known.keys(), fetch)
+
+    def _fetch(self, names: tuple[str, ...], feeds: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        def predict(outputs: tuple[str, ...]) -> dict[str, np.ndarray]:
+            edits = self._subject.edits.model_copy(update={"outputs": outputs, "before_nms": False})
+            return dict(zip(outputs, PaddleModel(replace(self._subject, edits=edits)).predict(feeds)[0]))
+
+        try:
+            return predict(names)
+        except BadInputError:  # Paddle refuses a legacy program that leaves one of its feeds unread.
+            ends = self._subject.edits.outputs or [x.name for x in self.model.summary.outputs]
+            return predict(tuple(dict.fromkeys([*names, *ends])))
 
 
 def _overwritten(exported: Walker) -> set[str]:

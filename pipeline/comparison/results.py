@@ -90,7 +90,7 @@ class Culprit(BaseModel):
     op_output: str | None = None
     attributes: dict[str, Any] = {}
     merged_ops: list[str] = []
-    """Earlier Paddle ops that were folded into the node."""
+    """Other Paddle ops that were folded into the node."""
     edits: list[str] = []
     """How the node differs from the one that the rewrites make."""
     error: float | None = None

@@ -6,12 +6,12 @@ import numpy as np
 from polygraphy.comparator import Comparator, IterationResult, RunResults
 from polygraphy.logger import G_LOGGER
 
-from ..agreement import Verdict
+from ..agreement import Tolerance, Verdict
 from ..arrays import numbered
 from ..cpu import CpuRunner
 from ..engine.stage import run_engine
 from ..errors import BadInputError
-from ..execution import why_no_engine
+from ..execution import passed_limits, why_no_engine
 from ..folder import EXPORTED
 from .half import LARGEST
 from .results import SUBJECTS, CaseResult, Sample, Stage, StageResult
@@ -21,7 +21,9 @@ from .workbench import Case, Workbench
 
 Run = Callable[[dict[str, np.ndarray]], Mapping[str, np.ndarray]]
 
-_GROSS_ERROR = 0.2
+_GROSS = 10
+"""How many times the bound the simulation must be off, for an engine to be off too."""
+_GROSSLY_UNMATCHED = 0.9
 _PESSIMISTIC = (
     "The simulation rounds after every node, and an engine rounds less, so this is no proof. "
     "Compare on a GPU, or convert with --keep-accuracy."
@@ -64,8 +66,9 @@ def judge_stage(
             raw = run(feeds)
             if stage == "export":
                 return numbered([np.asarray(x) for x in raw.values()])
-            problems += bench.passed_limits(raw)
-            return numbered(bench.restore(raw))
+            outputs = bench.restore(raw)
+            problems += passed_limits(bench.report, raw)
+            return numbered(outputs)
 
         try:
             actual, verdicts = _compare(bench, stage, case, in_paddles_form)
@@ -122,16 +125,19 @@ def _stages(bench: Workbench) -> dict[Stage, Run | str]:
 def _is_certain(bench: Workbench, result: StageResult, cases: Sequence[Case]) -> bool:
     """An overflow is, and so is an error far beyond the bound."""
     wrong = [(case, found) for case, found in zip(cases, result.cases) if not found.agrees]
+    tolerances = bench.tolerances("fp16")
     for _, found in wrong:
-        if not found.outputs or any(_is_gross(x) for x in found.outputs if not x):
+        if not found.outputs or any(_is_gross(*pair) for pair in zip(found.outputs, tolerances)):
             return True
     return any(x.largest > LARGEST for case, _ in wrong for x in bench.half.strains(case.feeds))
 
 
-def _is_gross(verdict: Verdict) -> bool:
+def _is_gross(verdict: Verdict, tolerance: Tolerance) -> bool:
+    if verdict.agrees or verdict.non_finite:
+        return not verdict.agrees
     if verdict.images:
         lost = sum(max(len(x.missing), len(x.extra)) for x in verdict.images)
-        error = lost / max(1, lost + sum(x.matched for x in verdict.images)) / 2
-    else:
-        error = verdict.relative_error or 0
-    return bool(verdict.non_finite) or error > _GROSS_ERROR
+        return lost > _GROSSLY_UNMATCHED * (lost + sum(x.matched for x in verdict.images))
+    if verdict.cosine is None and verdict.top1 is not None:
+        return 1 - verdict.top1 > _GROSS * tolerance.flips
+    return (verdict.relative_error or 0) > _GROSS * tolerance.error

@@ -28,7 +28,7 @@ from .blame import blame
 from .inputs import first_inputs
 from .original import Original
 from .results import CaseResult, Comparison, Culprit, LayerError, Sample, StageResult
-from .tracing import NOISE, Reference, trace, twins
+from .tracing import NOISE, Reference, find_divergence, trace, twins
 from .walk import Walker, as_declared
 
 
@@ -65,7 +65,7 @@ class Study:
         if (whole := frozenset(self._whole | lowering.kept_whole(rewrites))) not in self._exports:
             with tempfile.TemporaryDirectory() as folder:
                 self.original.model.export(whole, Path(folder, EXPORTED))
-                self._exports[whole] = read_model(Path(folder, EXPORTED))
+                self._exports[whole] = _with_fetched_types(read_model(Path(folder, EXPORTED)))
         return self._exports[whole]
 
 
@@ -115,9 +115,10 @@ class Variant:
 
     def locate(self) -> Culprit | None:
         """The first op that is wrong by itself, given Paddle's own values as its inputs."""
-        pairs = twins(self._walker, self._reference, self.result.outputs)
-        found = trace(self._walker, self.study.feeds, self._reference, pairs, pairs, stop_above=NOISE)
-        if (tensor := found.first_divergence(NOISE)) is None:
+        found, tensor = find_divergence(
+            self._walker, self.study.feeds, self._reference, NOISE, self.result.outputs
+        )
+        if tensor is None:
             return None
         named = blame(self._walker, tensor, self._exported, self.result.events)
         return Culprit(stage="rewrite", reason=found.describe(tensor), error=found.error(tensor), **named)
@@ -138,3 +139,13 @@ class Variant:
     @cached_property
     def _reference(self) -> Reference:
         return self.study.original.reference(self.study.feeds, self._exported)
+
+
+def _with_fetched_types(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A fetched tensor is declared only under its fetch's name, and an op that stays whole infers no type."""
+    graph = model.graph
+    outputs, declared = {x.name: x for x in graph.output}, {x.name for x in (*graph.value_info, *graph.input)}
+    for node in graph.node:
+        if node.name.startswith("fetch.") and node.input[0] not in declared:
+            graph.value_info.append(onnx.helper.make_value_info(node.input[0], outputs[node.output[0]].type))
+    return model

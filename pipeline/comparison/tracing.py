@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -122,6 +122,19 @@ def trace(
                     results[name] = np.asarray(want).astype(got.dtype, copy=False)
 
 
+def find_divergence(
+    walker: Walker,
+    feeds: Mapping[str, np.ndarray],
+    reference: Reference,
+    noise: float,
+    outputs: Sequence[Output],
+) -> tuple[Trace, str | None]:
+    """The first op that is wrong by itself. A long sum can pass the noise, so a clear fault goes first."""
+    pairs = twins(walker, reference, outputs)
+    found = trace(walker, feeds, reference, pairs, pairs, stop_above=10 * noise)
+    return found, found.first_divergence(10 * noise) or found.first_divergence(noise)
+
+
 def relative_error(want: np.ndarray, got: np.ndarray) -> float:
     """As a share of the largest magnitude; for integers, the share of places that differ."""
     if want.shape != got.shape:
@@ -141,5 +154,5 @@ def relative_error(want: np.ndarray, got: np.ndarray) -> float:
         return float(error and error / (largest or error)) if np.isfinite(error) else math.inf
 
 
-def _is_array(x: Any) -> bool:
+def _is_array(x: Any) -> TypeGuard[np.ndarray]:
     return isinstance(x, np.ndarray | np.generic)

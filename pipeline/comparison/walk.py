@@ -74,7 +74,8 @@ class Walker:
         """A node on FP16 tensors works in FP32, and rounds its results."""
         try:
             if node.domain:
-                wanted = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
+                read = [name for name in node.output if name in self._last_read or name in self.outputs]
+                wanted = [helper.make_empty_tensor_value_info(name) for name in read if name]
                 runner = CpuRunner(helper.make_graph([node], "node", [], wanted), self.rewrites)
                 results = runner(dict(zip(node.input, inputs)))
                 return [results.get(name) for name in node.output]
@@ -86,6 +87,14 @@ class Walker:
             return [cast(x, np.float16) if has_type(x, np.float32) else x for x in wide]
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise NodeFailed(node, str(error)) from None
+
+    def varying(self) -> set[str]:
+        """The tensors that depend on the elements of an input."""
+        found = {x.name for x in self.graph.input}
+        for node in self.nodes:
+            if node.op_type != "Shape" and not found.isdisjoint(node.input):
+                found.update(node.output)
+        return found - {""}
 
     def without_reference(self) -> str | None:
         """The first op that only an engine can run."""

@@ -15,6 +15,7 @@ from paddle2trt.rewrites.precision import int8
 from .. import agreement, lowering
 from ..check import tolerance_for
 from ..errors import BadInputError
+from ..execution import passed_limits
 from ..folder import EXPORTED, MODEL
 from ..onnx_files import read_graph, read_model, to_model
 from ..report import Precision, Report
@@ -76,6 +77,7 @@ class Workbench:
 
     def restore(self, raw: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         try:
+            passed_limits(self.report, raw)
             return [x.restore(raw) for x in self.report.outputs]
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise BadInputError(
@@ -98,11 +100,4 @@ class Workbench:
         verdicts = agreement.judge_outputs(
             case.expected, actual, self.tolerances("rewrite"), self.report.cut_offs
         )
-        return all(verdicts) and not self.passed_limits(raw)
-
-    def passed_limits(self, raw: Mapping[str, np.ndarray]) -> list[str]:
-        return [
-            limit.problem + (f". Convert again with a larger {limit.option}" if limit.option else "")
-            for limit in self.report.limits
-            if np.any(raw.get(limit.tensor, 0))
-        ]
+        return all(verdicts) and not passed_limits(self.report, raw)

@@ -74,7 +74,7 @@ def _rectangles(
     for bold in (False, True):
         for n in [n for n in best if (n in alone) == bold][:_MOST_BOXES]:
             (left, top), (right, bottom) = np.sort(rows[n, 2:6].reshape(2, 2) * scale, axis=0).tolist()
-            place = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+            place = {"x": left, "y": top, "width": max(right - left, 1), "height": max(bottom - top, 1)}
             line = {"stroke": colour, "stroke_width": 2.5 if bold else 1, "stroke_dasharray": dashes}
             hint = tag("title", f"class {rows[n, 0]:.0f}, score {rows[n, 1]:.3f}")
             shapes.append(tag("rect", hint, fill="none", **place, **line))

@@ -61,7 +61,7 @@ def _sections(result: Comparison) -> Iterator[tuple[str, Html | None]]:
     if result.layers:
         yield (
             "Error by layer",
-            error_plot(result.layers, tolerance_for(report).error, culprit and culprit.tensor),
+            error_plot(result.layers, tolerance_for(report).error, culprit.tensor if culprit else None),
         )
     yield "Detections", draw_boxes(result.sample) if result.sample else None
     yield "What the rewrites said", reasons(report.rewrites)
