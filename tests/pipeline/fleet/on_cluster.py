@@ -39,6 +39,7 @@ import json, os, signal
 from ray.cluster_utils import Cluster
 cluster, pids = Cluster(enable_token_auth=False), {}
 head = {"num_gpus": 1, "resources": {"accelerator_type:A10": 1}, "include_dashboard": False}
+head["ray_client_server_port"] = 10001
 for name, options in (("head", head), ("worker", {})):
     os.environ["WITNESS"] = os.path.abspath(name)
     node = cluster.add_node(num_cpus=1, node_ip_address="127.0.0.1", **options)
@@ -127,6 +128,14 @@ def test_stages_go_to_their_kind_of_node_and_give_what_one_machine_gives(cluster
     assert (cluster.written_on("worker"), cluster.written_on("head")) == ({"exported.onnx"}, {"model.engine"})
     alone = pipeline.convert(model, home / "alone", target="rtx", inputs=home / "in.npz")
     assert contents(home / "out/net") == contents(alone.folder)
+
+
+def test_from_outside_the_cluster(cluster):
+    model = onnx_model(cluster.private / "outside/m")
+    words = [model.parent, "-o", cluster.private / "outside/out", "--ray", "ray://127.0.0.1:10001", "--json"]
+    run = run_batch(*words, "--target", "rtx", "--no-engine", env=cluster.environment)
+    assert run.returncode == 0, run.stderr
+    assert pipeline.BatchResult.model_validate_json(run.stdout).jobs[0].agrees
 
 
 def test_killing_a_node_in_mid_run_loses_no_job(cluster):

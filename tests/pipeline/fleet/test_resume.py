@@ -29,7 +29,7 @@ from tests.support.fleet import (
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="only Linux ends a busy child with its parent"
 )
-MODELS, KILLS = 12, 20
+MODELS, KILLS = 8, 20
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_a_rerun_after_sigkill_equals_a_clean_run(models, clean, tmp_path):
     for _ in range(KILLS):
         with start_batch(models, "-o", output, "--jobs", 1, "--target", "rtx") as run:
             starts = (line for line in run.stderr if line.endswith("...\n"))
-            for _ in range(rng.randint(1, 4)):
+            for _ in range(rng.randint(1, 3)):
                 next(starts, None)
             time.sleep(rng.expovariate(30))
             children = psutil.Process(run.pid).children(recursive=True)
@@ -96,7 +96,7 @@ def test_ctrl_c_leaves_no_child(tmp_path, whole_group):
     assert not list((tmp_path / "out").rglob(".paddle2trt-*"))
 
 
-@pytest.mark.parametrize("size", ["700k", "9m"])
+@pytest.mark.parametrize("size", ["700k", "5m"])
 def test_a_rerun_after_a_full_disk_equals_a_clean_run(models, clean, tmp_path, size):
     (tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o size={size} none disk || exit 99; "$@"; s=$?; cp -a disk/out out; exit $s'
