@@ -139,7 +139,7 @@ class Session:
 
     def __init__(self, study: Study, rewrites: tuple[Rewrite, ...]) -> None:
         self._study, self._rewrites = study, rewrites
-        spoke = {event.rewrite for event in study.events}
+        spoke = {event.rewrite for event in study.finished.events}
         self._stops = [n for n, rewrite in enumerate(rewrites) if rewrite.name in spoke]
         start = Variant(study, (), rewrites)
         self._history: list[tuple[Step, int, tuple[Rewrite, ...]]] = [(Step(None, start, start), 0, ())]
@@ -203,7 +203,7 @@ class Session:
 
     def _repr_html_(self) -> str:
         _, done, own = self._history[-1]
-        counts = Counter((event.rewrite, event.kind) for event in self._study.events)
+        counts = Counter((event.rewrite, event.kind) for event in self._study.finished.events)
         rows: list[tuple[Sequence[object], str]] = [((0, "export", "", "", ""), "" if done else "current")]
         for n, rewrite in enumerate((self._rewrites[stop] for stop in self._stops), 1):
             numbers = counts[rewrite.name, "applied"], counts[rewrite.name, "declined"] or ""

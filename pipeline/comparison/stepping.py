@@ -54,7 +54,7 @@ class Study:
         lowered = job.lower(gs.import_onnx(self.export(rewrites)), declared, sample)
         self.ranges: list[InputRange] = lowered.ranges
         self.feeds = sample or generate_feeds(self.ranges)
-        self.events = lowered.result.events
+        self.rewrites, self.finished = tuple(rewrites), lowered.result
 
     @cached_property
     def expected(self) -> list[np.ndarray]:
@@ -81,6 +81,8 @@ class Variant:
     @cached_property
     def result(self) -> Rewritten:
         study = self.study
+        if self.applied == self.known == study.rewrites:
+            return study.finished
         return lowering.rewrite(
             gs.import_onnx(study.export(self.known)), self.applied, study.options, study.ranges
         )

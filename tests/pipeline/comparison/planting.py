@@ -74,11 +74,13 @@ def weight(place, change):
 
 
 def overflow(graph, node):
-    """Conv, Relu, Conv with larger values in between. In FP32 that changes nothing."""
-    relu = next(x for x in graph.node if node.output[0] in x.input)
-    (after,) = (x for x in graph.node if relu.output[0] in x.input)
-    kernel = numpy_helper.to_array(next(x for x in graph.initializer if x.name == node.input[1]))
-    gain = np.float32(2.0 ** np.floor(np.log2(6e4 / abs(kernel).max())))
-    for place in range(1, len(node.input)):
-        weight(place, lambda x: x * gain)(graph, node)
-    weight(1, lambda x: x / gain)(graph, after)
+    """A convolution's result goes up by 2¹⁸, in `<op>/large`, and down again. In FP32 that changes nothing."""
+    dtype = numpy_helper.to_array(next(x for x in graph.initializer if x.name == node.input[1])).dtype
+    op, place = node.name.split("/")[0], list(graph.node).index(node)
+    names = [*(f"{op}/{name}" for name in ("plain", "rising", "large", "falling")), node.output[0]]
+    node.output[0] = names[0]
+    for n, gain in enumerate([512, 512, 1 / 512, 1 / 512]):
+        graph.initializer.append(numpy_helper.from_array(np.array(gain, dtype), f"gain{n}"))
+        graph.node.insert(
+            place + 1 + n, helper.make_node("Mul", [names[n], f"gain{n}"], [names[n + 1]], f"{op}/Mul{n}")
+        )

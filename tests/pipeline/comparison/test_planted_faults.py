@@ -121,14 +121,11 @@ def test_wrong_rewrite_of_a_user(converted, name, rewrite, wrong, op):
     assert (culprit.stage, culprit.rewrite, culprit.op) == ("rewrite", "mine", op)
 
 
-@pytest.mark.parametrize(("name", "target"), [(RESNET, "trt8.5"), (RESNET, "rtx")])
+@pytest.mark.parametrize(("name", "target"), [(SHUFFLE, "trt8.5"), (RESNET, "rtx")])
 def test_fp16_overflow(converted, tmp_path, name, target):
     model, folder = converted(name, precision="fp16", target=target)
-    node = plant((folder := copy_of(folder, tmp_path)) / "model.onnx", "*/Conv", overflow, 4)
+    op = plant((folder := copy_of(folder, tmp_path)) / "model.onnx", "*/Conv", overflow, 4).name.split("/")[0]
     culprit = locate(model, folder)
-    assert (culprit.tensor, culprit.op, culprit.suspects[0].problem) == (
-        node.output[0],
-        "conv2d.4",
-        "overflow",
-    )
-    assert culprit.option.startswith("--keep-fp32 conv2d.4,")
+    assert (culprit.stage, culprit.tensor, culprit.op) == ("fp16", f"{op}/large", op)
+    assert "overflows" in culprit.reason
+    assert op in culprit.keep_fp32
