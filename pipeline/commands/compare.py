@@ -94,7 +94,10 @@ def compare(
         result.culprit = find_culprit(inquiry, differing[0].stage)
     if layers:
         announce("Measuring the error of each layer")
-        result.layers = _layers(bench, case, stages)
+        try:
+            result.layers = _layers(bench, case, stages)
+        except BadInputError as error:
+            result.remarks.append(f"The layers have no reference: {str(error).splitlines()[0]}")
     return result
 
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnx_graphsurgeon as gs
 
 from paddle2trt.plugins.targets import TARGETS
@@ -15,7 +14,7 @@ from paddle2trt.rewrites.precision import fp16
 from ..engine import machine
 from ..engine.stage import build_engine, run_engine
 from ..folder import MODEL
-from ..onnx_files import read_graph, write_graph
+from ..onnx_files import read_graph, read_model, write_graph
 from ..report import Report
 from .half import Half
 from .workbench import Case, Workbench
@@ -40,9 +39,9 @@ class TrialEngines:
 
     def build_keeping(self, half: Half, kept: Collection[str]) -> Report:
         """An FP16 engine in which these groups of nodes stay in FP32."""
-        graph, narrow = gs.import_onnx(onnx.helper.make_model(half.walker.graph)), half.narrowed(set(kept))
-        source = read_graph(self._bench.folder / MODEL)
-        graph.opset, graph.import_domains = source.opset, source.import_domains
+        model = read_model(self._bench.folder / MODEL)
+        model.graph.CopyFrom(half.walker.graph)
+        graph, narrow = gs.import_onnx(model), half.narrowed(set(kept))
         pinned = {
             node.name for node in graph.nodes if node.op != "Shape" and node.outputs[0].name not in narrow
         }

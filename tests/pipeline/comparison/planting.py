@@ -74,7 +74,7 @@ def weight(place, change):
 
 
 def overflow(graph, node):
-    """A convolution's result goes up by 2¹⁸, in `<op>/large`, and down again. In FP32 that changes nothing."""
+    """A Conv's result goes up by 2¹⁸, in `<op>/large`, and down again. In FP32 that changes nothing."""
     dtype = numpy_helper.to_array(next(x for x in graph.initializer if x.name == node.input[1])).dtype
     op, place = node.name.split("/")[0], list(graph.node).index(node)
     names = [*(f"{op}/{name}" for name in ("plain", "rising", "large", "falling")), node.output[0]]
