@@ -3,11 +3,15 @@
 Names load on first use, so that importing this package stays instant.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .commands.batch import BatchResult, batch
+    from .commands.bench import Benchmark, bench
     from .commands.build import build
+    from .commands.compare import Comparison, compare
     from .commands.convert import convert
     from .commands.doctor import Diagnosis, doctor
     from .commands.inspect import Inspection, inspect
@@ -15,9 +19,16 @@ if TYPE_CHECKING:
     from .commands.run import RunResult, run
     from .errors import BadInputError, LimitError, MismatchError, NotConvertibleError, Paddle2TrtError
     from .report import Report
+    from .serving import Engine
+
+# ONNX Runtime reports to its maker unless this is set before it loads. Children inherit it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
+    "commands.batch": ["BatchResult", "batch"],
+    "commands.bench": ["Benchmark", "bench"],
     "commands.build": ["build"],
+    "commands.compare": ["Comparison", "compare"],
     "commands.convert": ["convert"],
     "commands.doctor": ["Diagnosis", "doctor"],
     "commands.inspect": ["Inspection", "inspect"],
@@ -25,11 +36,16 @@ _HOMES = {
     "commands.run": ["RunResult", "run"],
     "errors": ["BadInputError", "LimitError", "MismatchError", "NotConvertibleError", "Paddle2TrtError"],
     "report": ["Report"],
+    "serving": ["Engine"],
 }
 
 __all__ = [
     "BadInputError",
+    "BatchResult",
+    "Benchmark",
+    "Comparison",
     "Diagnosis",
+    "Engine",
     "Inspection",
     "LimitError",
     "MismatchError",
@@ -37,7 +53,10 @@ __all__ = [
     "Paddle2TrtError",
     "Report",
     "RunResult",
+    "batch",
+    "bench",
     "build",
+    "compare",
     "convert",
     "doctor",
     "inspect",

@@ -1,7 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # A test may load ONNX Runtime before the pipeline.
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.harness import Harness  # noqa: E402

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from paddle2trt.pipeline.errors import MismatchError, Paddle2TrtError
 
-from . import build, convert, doctor, inspect, refit, run
+from . import batch, bench, build, compare, convert, doctor, inspect, refit, run
 
-SUBCOMMANDS = (convert, build, run, refit, inspect, doctor)
+SUBCOMMANDS = (convert, build, run, refit, compare, inspect, bench, batch, doctor)
 _INTERRUPTED = 130
 
 
@@ -17,7 +17,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="paddle2trt",
         description="Convert PaddlePaddle models to TensorRT engines, and prove that they agree with Paddle.",
-        epilog="Exit status: 0 done; 1 outputs differ from Paddle's; 2 bad input; 3 not convertible for the target.",
+        epilog="Exit status: 0 done; 1 outputs differ from Paddle's; 2 bad input; "
+        "3 not convertible for the target.",
     )
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in SUBCOMMANDS:
