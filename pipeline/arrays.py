@@ -23,7 +23,10 @@ def read_arrays(source: Arrays) -> dict[str, np.ndarray]:
     if isinstance(source, Mapping):
         return {name: np.asarray(array) for name, array in source.items()}
     try:
-        with np.lib.npyio.NpzFile(Path(source).expanduser(), allow_pickle=False) as archive:
+        with (
+            Path(source).expanduser().open("rb") as file,
+            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+        ):
             return dict(archive)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise BadInputError(

@@ -20,7 +20,7 @@ CalibrationData: TypeAlias = Arrays | Sequence[Mapping[str, np.ndarray]]
 
 
 def read_batches(data: CalibrationData, inputs: Sequence[InputRange]) -> Iterator[dict[str, np.ndarray]]:
-    """`data` is a .npz file, a folder of them, or arrays. One that stacks many samples is cut into batches."""
+    """`data` is a .npz file, a folder of them, or arrays. A stack of many samples is cut into batches."""
     sources: Sequence[Arrays] = [data] if isinstance(data, str | Path | Mapping) else data
     if isinstance(data, str | Path) and Path(data).is_dir():
         sources = sorted(Path(data).glob("*.npz"))

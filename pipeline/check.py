@@ -34,7 +34,8 @@ def check_folder(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> 
     if result.backend == "onnxruntime" and report.options.precision == "fp16":
         exactly = "exactly " * TARGETS[report.options.target].strongly_typed
         remarks.append(
-            f"ONNX Runtime does not round {exactly}as an FP16 engine does. `paddle2trt build` on a GPU checks the engine."
+            f"ONNX Runtime does not round {exactly}as an FP16 engine does. "
+            "`paddle2trt build` on a GPU checks the engine."
         )
     report.check = Check(
         backend=result.backend, outputs=outputs, passed_limits=result.passed_limits, remarks=remarks

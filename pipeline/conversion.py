@@ -118,7 +118,8 @@ class Conversion:
             report.activation_ranges = dict(self.known_ranges)
         else:
             raise BadInputError(
-                "INT8 for a float model needs real inputs. Add --calibration with a .npz file or a folder of them."
+                "INT8 for a float model needs real inputs. "
+                "Add --calibration with a .npz file or a folder of them."
             )
         int8.insert_qdq(graph, nodes, report.activation_ranges)
         report.quantized = True

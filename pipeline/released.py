@@ -99,4 +99,4 @@ class _Loader(yaml.SafeLoader):
     """The suites dump Python's tuples, which the safe loader alone refuses."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", yaml.SafeLoader.construct_sequence)

@@ -27,8 +27,8 @@ class Options(BaseModel, frozen=True):
     keep_fp32: list[str] = []
     calibrator: Calibrator = "minmax"
     nms: NmsMode = "auto"
-    nms_candidates: int | None = Field(None, gt=0)
-    nms_rounds: int | None = Field(None, gt=0)
+    nms_candidates: int | None = Field(default=None, gt=0)
+    nms_rounds: int | None = Field(default=None, gt=0)
     edits: Edits = Edits()
     keep_ops: list[str] = []
     refittable: bool = False
@@ -104,7 +104,7 @@ class Report(BaseModel):
     """Why there is no check, though one was asked for."""
     remarks: list[str] = []
     seconds: dict[str, float] = {}
-    folder: Path = Field(Path(), exclude=True)
+    folder: Path = Field(default=Path(), exclude=True)
     """Where it lies. Not stored, so that a folder can move."""
 
     @classmethod

@@ -21,10 +21,11 @@ from .source import find_libraries
 
 
 class Engine:
-    """`Engine(folder)(inputs)` gives Paddle's outputs, in its order and shapes. Threads may share one, and take turns.
+    """`Engine(folder)(inputs)` gives Paddle's outputs, in its order and shapes.
 
-    The first `cuda_graphs` input shapes each get buffers and a CUDA graph, and with them their own copy of the
-    engine, since a recorded context must not change. Any further shapes share one more copy, with no graph.
+    The first `cuda_graphs` input shapes each get buffers, a CUDA graph and their own copy of the engine,
+    since a recorded context must not change. Any further shapes share one more copy, with no graph.
+    Threads may share an Engine, and take turns.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Engine:
         self._plain: dict[tuple[Any, ...], Binding] = {}
 
     def __call__(self, inputs: Mapping[str, Any]) -> list[np.ndarray]:
-        """An input is a NumPy array, or a GPU array with DLPack or `__cuda_array_interface__`, which is not copied."""
+        """Takes NumPy arrays, or GPU arrays (DLPack or `__cuda_array_interface__`), which are not copied."""
         with self._lock:
             cuda.call("cuCtxSetCurrent", self._context)
             feeds = {x.name: self._read(x.name, inputs) for x in self.report.inputs}

@@ -36,7 +36,7 @@ class LayerTime(BaseModel):
     name: str
     ms: float
     ops: list[str]
-    """The Paddle ops that its name shows. Of a large fused layer, TensorRT names only the first and the last."""
+    """The Paddle ops that its name shows. TensorRT names only the first and last of a large fusion."""
 
 
 class Benchmark(BaseModel):
@@ -63,7 +63,7 @@ def bench(
     runs: int = 500,
     plugin_libraries: Sequence[str | Path] = (),
 ) -> Benchmark:
-    """Time a folder's engine on `inputs`, or else on the inputs that the folder keeps, or else on generated ones."""
+    """Time a folder's engine on `inputs`, or else on those that the folder keeps, or on generated ones."""
     report, plugins, card = Report.load(folder), find_libraries(plugin_libraries), machine.gpu()
     if (obstacle := why_no_engine(report.folder, report)) or card is None:
         raise BadInputError(

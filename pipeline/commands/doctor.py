@@ -31,7 +31,7 @@ def doctor() -> Diagnosis:
     return Diagnosis(
         python=platform.python_version(),
         versions=installed_versions(),
-        gpu=card and card.name,
+        gpu=card.name if card else None,
         default_target=default.name,
         cannot_export=missing and f"{missing} is not installed. {install_hint(missing)}",
         cannot_build={name: machine.why_cannot_build(target) for name, target in TARGETS.items()},

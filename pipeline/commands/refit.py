@@ -98,7 +98,7 @@ def _convert(job: Conversion, folder: Path, inputs: Arrays | None, check: bool) 
 def _adopt_weights(old_path: Path, new_path: Path, model: str | Path) -> list[str]:
     """Put the new weights under the old names, which the engine knows. Gives the names of those that changed.
 
-    The names differ if the network was the second that its process made, so the graphs are walked side by side.
+    The names differ if the network was the second that its process made, so both graphs are walked in step.
     """
     result, new = read_model(old_path), read_model(new_path).graph
     old = result.graph

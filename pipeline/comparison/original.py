@@ -32,9 +32,7 @@ class Original:
     def __init__(
         self, model: str | Path, edits: Edits | None = None, op_libraries: Sequence[str | Path] = ()
     ) -> None:
-        self._subject = Subject(
-            find_source(model), edits or Edits.model_construct(), find_libraries(op_libraries)
-        )
+        self._subject = Subject(find_source(model), edits or Edits(), find_libraries(op_libraries))
         self.source = self._subject.source
         self._is_onnx = self.source.program.suffix == ".onnx"
         self.label = "the ONNX file" if self._is_onnx else "Paddle"

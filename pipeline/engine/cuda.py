@@ -56,7 +56,7 @@ class Buffer:
         self._host = _make(self, "cuMemHostAlloc", "cuMemFreeHost", room, 0)
         self._device = _make(self, "cuMemAlloc_v2", "cuMemFree_v2", room)
         memory = (ctypes.c_byte * self._size.value).from_address(self._host.value or 0)
-        self.array = np.ndarray(shape, dtype, memory)  # type: ignore[call-overload]
+        self.array = np.ndarray(shape, dtype, memoryview(memory))
         self.address = self._device.value or 0
 
     def upload(self, stream: "Stream") -> None:

@@ -35,6 +35,7 @@ def refit(path: Path, module: str, model: Path, changed: Collection[str]) -> Non
     if not accepted or not refitter.refit_cuda_engine():
         missing = ", ".join(refitter.get_missing_weights()[:5])
         raise BadInputError(
-            f"TensorRT cannot refit {path}. Convert the model instead.\n  {missing}\n  {library.take_errors()}"
+            f"TensorRT cannot refit {path}. Convert the model instead.\n"
+            f"  {missing}\n  {library.take_errors()}"
         )
     path.write_bytes(loaded.engine.serialize())

@@ -22,10 +22,11 @@ class LoadedEngine:
         library.take_errors()
         self._runtime = library.trt.Runtime(library.logger)
         self.engine = engine = self._runtime.deserialize_cuda_engine(plan)
-        self.context = None if engine is None else engine.create_execution_context()
+        self.context: Any = None if engine is None else engine.create_execution_context()
         if self.context is None:
             raise BadInputError(
-                f"{path} does not load. An engine needs the TensorRT release and the kind of GPU that built it: "
+                f"{path} does not load. "
+                "An engine needs the TensorRT release and the kind of GPU that built it: "
                 f"run `paddle2trt build` here.\n  {library.take_errors()}"
             )
         names = [engine.get_tensor_name(n) for n in range(engine.num_io_tensors)]
@@ -57,7 +58,7 @@ class Binding:
     def __call__(self, feeds: Feeds, record: bool = False) -> dict[str, np.ndarray]:
         """The raw outputs, which the next call overwrites.
 
-        With `record`, a second call that reads the same memory records a CUDA graph, and later ones replay it.
+        With `record`, a second call on the same memory records a CUDA graph, and later ones replay it.
         """
         if self.feed(feeds):
             self._graph = None
@@ -85,7 +86,8 @@ class Binding:
                 addresses[name] = array.address
             else:
                 raise BadInputError(
-                    f"The input {name} is {array.dtype} on the GPU, and the engine takes {dtype}. Cast it first."
+                    f"The input {name} is {array.dtype} on the GPU, and the engine takes {dtype}. "
+                    "Cast it first."
                 )
         if moved := addresses != self._addresses:
             for name, address in addresses.items():

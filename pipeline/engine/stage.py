@@ -38,7 +38,9 @@ def build_engine(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> 
     except Crash as crash:
         raise NotConvertibleError(f"The {target.name} builder failed: {crash}") from None
     card = machine.gpu()
-    report.engine = EngineInfo(tensorrt=machine.tensorrt_version(target.module) or "", gpu=card and card.name)
+    report.engine = EngineInfo(
+        tensorrt=machine.tensorrt_version(target.module) or "", gpu=card.name if card else None
+    )
     report.no_engine = None
 
 

@@ -17,7 +17,7 @@ Mode = tuple[bool, bool]
 def time_engines(
     module: str, engines: Sequence[tuple[Path, Mapping[str, np.ndarray]]], modes: Sequence[Mode], runs: int
 ) -> list[list[list[float]]]:
-    """Milliseconds of each run, by engine and mode. They take turns, so that a drifting clock hits all alike."""
+    """Milliseconds of each run, by engine and mode. They take turns, so clock drift hits all alike."""
     timers = [[_timer(bind(path, module, feeds), feeds, *mode) for mode in modes] for path, feeds in engines]
     times: list[list[list[float]]] = [[[] for _ in modes] for _ in engines]
     for done in range(-_WARM_UP, runs, _TURN):
@@ -29,7 +29,7 @@ def time_engines(
 
 
 def profile_layers(module: str, path: Path, feeds: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """Each layer's median milliseconds. Profiling waits after every layer, so the sum is above the latency."""
+    """Each layer's median milliseconds. Profiling waits after every layer, so the sum exceeds the latency."""
     binding, times = bind(path, module, feeds), defaultdict[str, list[float]](list)
 
     class Profiler(binding.loaded.library.trt.IProfiler):  # type: ignore[name-defined]

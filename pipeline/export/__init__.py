@@ -1,1 +1,1 @@
-"""From a Paddle model to exported.onnx, in which the ops that we lower ourselves are whole `paddle::*` nodes."""
+"""From a Paddle model to exported.onnx, where the ops that we lower ourselves are whole `paddle::*` nodes."""

@@ -100,7 +100,7 @@ def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarra
 
 
 def _files_to_run(subject: Subject, loaded: _Loaded, folder: Path) -> tuple[Path, Path]:
-    """As close to the user's own files as the edits allow, so that the reference owes little to our reader."""
+    """As close to the user's own files as the edits allow, so the reference owes little to our reader."""
     source, program = subject.source, loaded.program
     if subject.edits != Edits():
         (folder / "model.json").write_text(json.dumps(without_dead_ops(program)))

@@ -16,9 +16,9 @@ class Edits(BaseModel, frozen=True):
     before_nms: bool = False
     """The last NMS's inputs take that place."""
     score_threshold: float | None = None
-    nms_threshold: float | None = Field(None, ge=0, le=1)
-    nms_top_k: int | None = Field(None, ge=-1)
-    keep_top_k: int | None = Field(None, ge=-1)
+    nms_threshold: float | None = Field(default=None, ge=0, le=1)
+    nms_top_k: int | None = Field(default=None, ge=-1)
+    keep_top_k: int | None = Field(default=None, ge=-1)
 
     @property
     def nms_attributes(self) -> dict[str, float]:
@@ -38,5 +38,6 @@ def no_such_tensor(name: str, known: Iterable[str]) -> BadInputError:
     close = difflib.get_close_matches(name, list(known), 3, 0.4)
     hint = f"Did you mean {' or '.join(close)}? " if close else ""
     return BadInputError(
-        f"--outputs names {name}, which the model lacks. {hint}`paddle2trt inspect --tensors` lists the names."
+        f"--outputs names {name}, which the model lacks. {hint}"
+        "`paddle2trt inspect --tensors` lists the names."
     )

@@ -42,7 +42,8 @@ class Legacy:
         except Exception:
             if unknown := self._untranslatable():
                 raise NotConvertibleError(
-                    f"Paddle {paddle.__version__} does not know these ops: {', '.join(unknown)}. For a custom op, name its library with --op-library."
+                    f"Paddle {paddle.__version__} does not know these ops: {', '.join(unknown)}. "
+                    "For a custom op, name its library with --op-library."
                 ) from None
             raise
         with tempfile.TemporaryDirectory() as folder:

@@ -49,7 +49,8 @@ class PaddleModel:
         except Crash as crash:
             raise BadInputError(
                 f"Paddle itself cannot run {self.source.program} on the check's inputs: {crash}\n"
-                "Give real inputs with --inputs, a custom op's kernel with --op-library, or skip the check with --no-check."
+                "Give real inputs with --inputs, a custom op's kernel with --op-library, "
+                "or skip the check with --no-check."
             ) from None
 
     def _culprit(self, whole: Collection[str]) -> str:

@@ -19,7 +19,7 @@ from paddle2trt.plugins.targets import OPSET
 
 from .program import Json, Operand, Operation, Tensor, flat
 
-_ZERO = {
+_ZERO: dict[str, Json] = {
     "value": {"#": "0.a_array", "D": [{"#": "0.a_i64", "D": 0}]},
     "dtype": {"#": "1.a_dtype", "D": "int64"},
 }
@@ -100,7 +100,7 @@ class _Writer:
         return self._pack([{"%": self._operand(part), "TT": part.type} for part in operand])
 
     def _sizes(self, parts: list[Tensor]) -> int:
-        """A list of sizes as one vector. The exporter reads only the first of some lists, or mixes their ranks."""
+        """Sizes as one vector. Given a list, the exporter may read only the first, or mix their ranks."""
         zero = {"#": "0.a_i32", "D": 0}
         vectors = []
         for part in parts:

@@ -1,4 +1,4 @@
-"""Reading a .pdiparams file: one tensor after another, in the order of their names, which it does not hold."""
+"""Reading a .pdiparams file: tensor after tensor, in the order of their names, which it does not hold."""
 
 import io
 import math

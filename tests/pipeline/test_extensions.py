@@ -19,7 +19,10 @@ SOURCE = """
 from paddle2trt.rewrites import Rewrite
 
 KRON = Rewrite(
-    "kron", ("paddle::kron",), lambda b, op: (op.inputs[0][:, None, :, None] * op.inputs[1][:, None]).reshape(4, 9), "Mul"
+    "kron",
+    ("paddle::kron",),
+    lambda b, op: (op.inputs[0][:, None, :, None] * op.inputs[1][:, None]).reshape(4, 9),
+    "Mul",
 )
 """
 
@@ -99,7 +102,10 @@ def test_a_kept_op_becomes_a_plugin_node(kron, custom, harness):
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_a_plugin_library_is_loaded_where_the_engine_is_built(harness, tmp_path):
-    source = f'#include <stdio.h>\n__attribute__((constructor)) void hello(void) {{ fclose(fopen("{tmp_path}/loaded", "w")); }}'
+    source = (
+        "#include <stdio.h>\n"
+        f'__attribute__((constructor)) void hello(void) {{ fclose(fopen("{tmp_path}/loaded", "w")); }}'
+    )
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-o", tmp_path / "libmine.so", "-"],
         input=source,

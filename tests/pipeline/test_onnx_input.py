@@ -18,7 +18,8 @@ F = paddle.nn.functional
 def stock_export(model, opset=13):
     """In a process of its own, since it can abort."""
     weights = str(model / "model.pdiparams") if (model / "model.pdiparams").exists() else ""
-    code = f"import paddle2onnx; paddle2onnx.export({str(model / 'model.json')!r}, {weights!r}, {str(model / 'stock.onnx')!r}, {opset}, optimize_tool='None')"
+    arguments = (str(model / "model.json"), weights, str(model / "stock.onnx"), opset)
+    code = f"import paddle2onnx; paddle2onnx.export(*{arguments!r}, optimize_tool='None')"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, timeout=300)
     return model / "stock.onnx"
 

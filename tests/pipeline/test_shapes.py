@@ -47,17 +47,20 @@ RELEASED = {
     ),
     "detection, any aspect": (
         "infer_cfg.yml",
-        "Preprocess:\n- {type: Resize, target_size: [150, 250], keep_ratio: true}\n- {type: PadStride, stride: 32}",
+        "Preprocess:\n- {type: Resize, target_size: [150, 250], keep_ratio: true}\n"
+        "- {type: PadStride, stride: 32}",
         [(128, 128), (160, 256), (256, 256)],
     ),
     "PaddleX, listed": (
         "inference.yml",
-        "Hpi:\n  backend_configs:\n    paddle_infer:\n      trt_dynamic_shapes: &id\n        image: [[1, 3, 8, 8], [1, 3, 8, 16], [1, 3, 8, 64]]\n    tensorrt: {dynamic_shapes: *id}",
+        "Hpi:\n  backend_configs:\n    paddle_infer:\n      trt_dynamic_shapes: &id\n"
+        "        image: [[1, 3, 8, 8], [1, 3, 8, 16], [1, 3, 8, 64]]\n    tensorrt: {dynamic_shapes: *id}",
         [(8, 8), (8, 16), (8, 64)],
     ),
     "PaddleX, cropped": (
         "inference.yml",
-        "\ufeffPreProcess:\r\n  transform_ops:\r\n  - ResizeImage: {resize_short: 36}\r\n  - CropImage: {size: 24}\r\n  - ToCHWImage: null",
+        "\ufeffPreProcess:\r\n  transform_ops:\r\n  - ResizeImage: {resize_short: 36}\r\n"
+        "  - CropImage: {size: 24}\r\n  - ToCHWImage: null",
         [(24, 24)] * 3,
     ),
     "segmentation": (
@@ -67,7 +70,8 @@ RELEASED = {
     ),
     "segmentation, resized": (
         "deploy.yaml",
-        "Deploy:\n  input_shape: [-1, 3, -1, -1]\n  transforms:\n  - type: Resize\n    target_size: !!python/tuple [40, 16]",
+        "Deploy:\n  input_shape: [-1, 3, -1, -1]\n  transforms:\n"
+        "  - type: Resize\n    target_size: !!python/tuple [40, 16]",
         [(16, 40)] * 3,
     ),
 }

@@ -1,4 +1,4 @@
-"""The ways in which the plugins differ from Paddle. tests/gpu holds the references against the real plugins."""
+"""How the plugins differ from Paddle. tests/gpu holds the references against the real plugins."""
 
 import numpy as np
 import pytest

@@ -97,7 +97,10 @@ def test_boxes_for_each_class_with_rois_num(mode, harness):
     ("kind", "threshold"), [("multiclass_nms", 0.3), ("multiclass_nms", 2.0), ("multiclass_nms2", 0.3)]
 )
 def test_older_ops(kind, threshold, harness):
-    """Paddle 3 has no multiclass_nms2, so the program is saved with its successor. The first op gives [[-1]] for no rows."""
+    """Paddle 3 has no multiclass_nms2, so the program is saved with its successor.
+
+    The first op gives [[-1]] for no rows.
+    """
 
     def build(boxes, scores):
         outputs = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}

@@ -22,7 +22,7 @@ def test_flatten_every_range(harness):
 
 @pytest.mark.parametrize("kind", ["flatten", "flatten2"])
 def test_legacy_flatten_every_axis(kind, harness):
-    """Paddle 3 runs neither op. Both give [everything before the axis, the rest], as Paddle 2.6's flatten2 does."""
+    """Paddle 3 runs neither op. Both give [all before the axis, the rest], like Paddle 2.6's flatten2."""
     model = harness.save(
         lambda x: [paddle.scale(x, 1.0 + axis) for axis in range(5)], CASES[0], OPEN, legacy=True
     )

@@ -109,7 +109,7 @@ def test_a_value_whose_length_comes_from_inputs(harness):
 
 
 def test_legacy_reversed_slices_mean_what_paddle_2_computed(harness):
-    """The expected values are Paddle 2.6's: an end of -1 reaches element 0, and an end below -size does not."""
+    """The expected values are Paddle 2.6's: an end of -1 reaches element 0, and one below -size does not."""
 
     def build(x, ends):
         def cut(**more):

@@ -1,4 +1,4 @@
-"""The test that every lowering gets: it agrees with Paddle, a second sweep changes nothing, and TensorRT builds it."""
+"""Every lowering's test: it agrees with Paddle, a second sweep changes nothing, and TensorRT builds it."""
 
 import itertools
 import re
@@ -33,7 +33,7 @@ def shared_cases(kind):
 
 
 def assert_same(actual, expected):
-    """The bound for one op: the same shapes, types and order, and floats within 1e-4 of the largest magnitude."""
+    """The bound for one op: same shapes, types and order; floats within 1e-4 of the largest magnitude."""
     assert [(x.shape, x.dtype) for x in actual] == [(x.shape, x.dtype) for x in expected]
     for got, want in zip(actual, expected):
         if want.dtype.kind == "f":

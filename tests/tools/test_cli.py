@@ -175,7 +175,10 @@ def test_doctor(cli):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from paddle2trt.tools.cli import make_parser; make_parser().format_help(); print(*sys.modules)"
+    code = (
+        "import sys; from paddle2trt.tools.cli import make_parser; "
+        "make_parser().format_help(); print(*sys.modules)"
+    )
     modules = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
