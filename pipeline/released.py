@@ -99,4 +99,8 @@ class _Loader(yaml.SafeLoader):
     """The suites dump Python's tuples, which the safe loader alone refuses."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", yaml.SafeLoader.construct_sequence)
+def _tuple(loader: _Loader, node: Any) -> list[Any]:
+    return loader.construct_sequence(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _tuple)

@@ -15,7 +15,9 @@ _EXTENSIONS = (
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="a model's folder, either of its files, their prefix, or an ONNX file"
+        "model",
+        metavar="MODEL",
+        help="a model's folder, either of its files, their prefix, a .tar, or an ONNX file",
     )
     parser.add_argument(
         "--target",

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from ..archive import is_archive
 from ..errors import BadInputError
 from ..released import FILES, find_settings, preprocessing, size_pair
 from ..report import InputRange
+from ..source import find_source
 
 Step = dict[str, Any]
 
@@ -54,10 +56,12 @@ class _Picture:
 
 def image_feeds(path: Path, inputs: Sequence[InputRange], model: Path) -> dict[str, np.ndarray]:
     """The image is repeated, for a model whose smallest batch is over 1."""
-    home = model if model.is_dir() else model.parent
+    unpacked = find_source(model) if is_archive(model) else None
+    home = unpacked.program.parent if unpacked else model if model.is_dir() else model.parent
     if (found := find_settings(home)) is None:
         raise BadInputError(
-            f"{home} has no {' or '.join(FILES)} with the preprocessing. Give a .npz with --inputs."
+            f"{model if unpacked else home} has no {' or '.join(FILES)} with the preprocessing. "
+            "Give a .npz with --inputs."
         )
     try:
         with Image.open(path) as file:

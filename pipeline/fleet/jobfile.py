@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..archive import archive_stem, is_archive
 from ..errors import BadInputError
 from ..source import find_source
 from .jobs import ONLY_FOR, Job, make_job
@@ -82,7 +83,9 @@ class _Reader:
         model = self._base / Path(written).expanduser()
         if not model.exists():
             find_source(model)  # a common prefix will do
-        if name is None:
+        if name is None and is_archive(model):
+            name = archive_stem(model)
+        elif name is None:
             whole = model.resolve()
             generic = not model.is_dir() and whole.stem in ("model", "inference", "__model__", "__params__")
             name = whole.parent.name if generic else whole.stem if model.is_file() else whole.name

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..archive import archive_stem, is_archive, may_hold_model
 from ..errors import BadInputError
 from ..folder import INPUTS
 from ..report import FILE as REPORT
@@ -57,7 +58,8 @@ def search_folder(root: Path, options: Mapping[str, Any], skip: Collection[Path]
     for model, name, parents in found:
         inputs = (model if model.is_dir() else model.parent) / INPUTS
         unique = name if uses[name.casefold()] == 1 else "-".join([*parents[1:], name])
-        jobs.append(make_job(unique, model, {"inputs": inputs if inputs.is_file() else None, **options}))
+        own = inputs.is_file() and not is_archive(model)
+        jobs.append(make_job(unique, model, {"inputs": inputs if own else None, **options}))
     return jobs
 
 
@@ -76,6 +78,9 @@ def _models_in(
     for path in paths:
         if path.is_dir() and path.resolve() not in skip:
             yield from _models_in(path, skip, (*names, path.name))
+        elif is_archive(path) and may_hold_model(path):
+            stem = archive_stem(path)
+            yield path, path.name if (folder / stem).exists() else stem, names
 
 
 def _models_among(folder: Path, paths: list[Path]) -> list[Path]:
