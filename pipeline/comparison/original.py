@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import BadInputError
 from ..export.edits import Edits
 from ..export.onnx_model import OnnxModel
 from ..export.paddle_model import PaddleModel
@@ -66,15 +65,8 @@ class Original:
         return Reference(self.label, known.keys(), fetch)
 
     def _fetch(self, names: tuple[str, ...], feeds: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        def predict(outputs: tuple[str, ...]) -> dict[str, np.ndarray]:
-            edits = self._subject.edits.model_copy(update={"outputs": outputs, "before_nms": False})
-            return dict(zip(outputs, PaddleModel(replace(self._subject, edits=edits)).predict(feeds)[0]))
-
-        try:
-            return predict(names)
-        except BadInputError:  # Paddle refuses a legacy program that leaves one of its feeds unread.
-            ends = self._subject.edits.outputs or [x.name for x in self.model.summary.outputs]
-            return predict(tuple(dict.fromkeys([*names, *ends])))
+        edits = self._subject.edits.model_copy(update={"outputs": names, "before_nms": False})
+        return dict(zip(names, PaddleModel(replace(self._subject, edits=edits)).predict(feeds)[0]))
 
 
 def _overwritten(exported: Walker) -> set[str]:

@@ -14,6 +14,7 @@ from .assembly import assemble
 from .editing import apply_edits, without_dead_ops
 from .edits import Edits
 from .legacy import Legacy, read_legacy
+from .legacy_editing import edited_message, runs_only_as_legacy
 from .pir import read_document, read_pir
 from .program import Operation, Program, flat, plain
 from .stock import export_ops
@@ -89,7 +90,11 @@ def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarra
         config.switch_ir_optim(False)
         config.delete_pass("inplace_pass")
         predictor = paddle.inference.create_predictor(config)
-    for name in predictor.get_input_names():
+    names = predictor.get_input_names()
+    if loaded.legacy and subject.edits != Edits():  # Paddle lists a feed that nothing reads, but drops it.
+        read = {x.name for x in loaded.program.body.read()}
+        names = [name for name in names if name in read]
+    for name in names:
         handle = predictor.get_input_handle(name)
         handle.reshape(feeds[name].shape)
         handle.copy_from_cpu(np.array(feeds[name], order="C"))
@@ -101,16 +106,17 @@ def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarra
 
 def _files_to_run(subject: Subject, loaded: _Loaded, folder: Path) -> tuple[Path, Path]:
     """As close to the user's own files as the edits allow, so the reference owes little to our reader."""
-    source, program = subject.source, loaded.program
-    if subject.edits != Edits():
+    source, program, legacy, edited = subject.source, loaded.program, loaded.legacy, subject.edits != Edits()
+    if edited and not (legacy and runs_only_as_legacy(legacy)):
         (folder / "model.json").write_text(json.dumps(without_dead_ops(program)))
         if {x.name for x in program.weights} == set(loaded.weight_names):
             return folder / "model.json", source.weights
         weights = read_weights(source.weights, loaded.weight_names, program.weights)
         write_weights(folder / "model.pdiparams", {x.name: weights[x.name] for x in program.weights})
         return folder / "model.json", folder / "model.pdiparams"
-    if loaded.legacy:
-        (folder / "model.pdmodel").write_bytes(loaded.legacy.message.SerializeToString())
+    if legacy:
+        message = edited_message(legacy, subject.edits, program) if edited else legacy.message
+        (folder / "model.pdmodel").write_bytes(message.SerializeToString())
         return folder / "model.pdmodel", source.weights
     return source.program, source.weights
 

@@ -15,6 +15,7 @@ from paddle.base.proto import framework_pb2 as pb
 
 from ..errors import BadInputError, NotConvertibleError
 from .legacy_block import BlockEditor, arguments, attribute, set_arguments
+from .legacy_interp import FIRST_INTERP_OPS, mend_interp
 from .legacy_slices import mend_slice
 from .pir import read_document, read_pir
 from .program import Program
@@ -76,6 +77,8 @@ def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
         for op in raw.ops:
             if op.type in ("flatten", "flatten2"):
                 _mend_flatten(block, op)
+            elif op.type in FIRST_INTERP_OPS:
+                mend_interp(block, op)
             elif op.type == "slice":
                 _keep_one_axis(block, op)
             elif op.type in ("strided_slice", "set_value"):
@@ -89,12 +92,12 @@ def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
                     _mend_nms(block, op)
                 block.ops.append(op)
         if raw.idx == 0:
-            _fetch_too(block, wanted)
+            fetch_too(block, wanted)
         block.commit()
     return Legacy(message, path, first_nms_outputs)
 
 
-def _fetch_too(block: BlockEditor, wanted: Sequence[str]) -> None:
+def fetch_too(block: BlockEditor, wanted: Sequence[str]) -> None:
     fetches = [op for op in block.ops if op.type == "fetch"]
     fetched = [name for op in fetches for name in arguments(op.inputs, "X")]
     names = [name for name in wanted if name in block.variables and name not in fetched]
