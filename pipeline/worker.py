@@ -35,6 +35,10 @@ class Crash(Exception):
     """The call aborted, or raised something that is not one of our errors."""
 
 
+class Stall(Crash):
+    """The call passed its time limit, and the child was ended."""
+
+
 @contextlib.contextmanager
 def logging_to(path: Path, insist: bool = False) -> Iterator[None]:
     """With `insist`, the calls inside cannot choose another log."""
@@ -58,14 +62,24 @@ class Worker:
         process = self._process
         return process.pid if process and process.returncode is None else None
 
-    def call(self, function: str, *args: Any) -> Any:
-        """Call "module:function" of this package in the child. The parent never imports that module."""
+    def call(self, function: str, *args: Any, seconds: float | None = None) -> Any:
+        """Call "module:function" of this package in the child. The parent never imports that module.
+
+        `seconds` is a time limit.
+        """
+        late = threading.Event()
         with self._lock, _output_file() as output:
             start = output.stat().st_size
             try:
-                succeeded, result = self._exchange((function, args, output))
+                with _limited(process := self._running(), seconds, late):
+                    succeeded, result = _exchange(process, (function, args, output))
+                if late.is_set():  # The reply came just before the end.
+                    self.stop()
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                succeeded, result = False, Crash("\n".join([self._cause_of_death(), *_tail(output, start)]))
+                kind, cause = Crash, self._cause_of_death()
+                if late.is_set():
+                    kind, cause = Stall, f"it was still running after {seconds:g} seconds, and was ended"
+                succeeded, result = False, kind("\n".join([cause, *_tail(output, start)]))
             except BaseException:
                 self.stop()
                 raise
@@ -80,14 +94,11 @@ class Worker:
             with contextlib.suppress(BrokenPipeError):
                 process.communicate()
 
-    def _exchange(self, request: tuple[str, tuple[Any, ...], Path]) -> tuple[bool, Any]:
-        if self.pid is None:
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if self._process is None or self.pid is None:
             self.stop()
             self._process = _start(os.environ | self._environment)
-        assert self._process and self._process.stdin and self._process.stdout
-        pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-        self._process.stdin.flush()
-        return pickle.load(self._process.stdout)
+        return self._process
 
     def _cause_of_death(self) -> str:
         assert self._process
@@ -134,6 +145,38 @@ def _start(environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
 
     threading.Thread(target=keep, daemon=True).start()
     return started.result()
+
+
+def _exchange(
+    process: "subprocess.Popen[bytes]", request: tuple[str, tuple[Any, ...], Path]
+) -> tuple[bool, Any]:
+    assert process.stdin and process.stdout
+    pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
+
+
+@contextlib.contextmanager
+def _limited(
+    process: "subprocess.Popen[bytes]", seconds: float | None, late: threading.Event
+) -> Iterator[None]:
+    """Sets `late` and kills the child, if the block is still running after `seconds`."""
+    if seconds is None:
+        yield
+        return
+
+    def end() -> None:
+        late.set()
+        process.kill()
+
+    timer = threading.Timer(seconds, end)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 @contextlib.contextmanager

@@ -83,6 +83,8 @@ def convert(
         raise BadInputError("--calibration is for INT8. Add --precision int8, or leave it out.")
     if keep_accuracy and (precision != "fp16" or not check):
         raise BadInputError("--keep-accuracy needs --precision fp16, and does not go with --no-check.")
+    if triton is not None and not engine:
+        raise BadInputError("--triton needs an engine. Leave out either it or --no-engine.")
     job = Conversion(
         find_source(model),
         options,

@@ -65,7 +65,7 @@ class Study:
         if (whole := frozenset(self._whole | lowering.kept_whole(rewrites))) not in self._exports:
             with tempfile.TemporaryDirectory() as folder:
                 self.original.model.export(whole, Path(folder, EXPORTED))
-                self._exports[whole] = _with_fetched_types(read_model(Path(folder, EXPORTED)))
+                self._exports[whole] = read_model(Path(folder, EXPORTED))
         return self._exports[whole]
 
 
@@ -141,13 +141,3 @@ class Variant:
     @cached_property
     def _reference(self) -> Reference:
         return self.study.original.reference(self.study.feeds, self._exported)
-
-
-def _with_fetched_types(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A fetched tensor is declared only under its fetch's name, and an op that stays whole infers no type."""
-    graph = model.graph
-    outputs, declared = {x.name: x for x in graph.output}, {x.name for x in (*graph.value_info, *graph.input)}
-    for node in graph.node:
-        if node.name.startswith("fetch.") and node.input[0] not in declared:
-            graph.value_info.append(onnx.helper.make_value_info(node.input[0], outputs[node.output[0]].type))
-    return model

@@ -31,6 +31,7 @@ def assemble(
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("paddle", 1)],
     )
     taken = {x.name for x in [*body.made(), *program.weights]}
+    fetched = [*map(_info, dict.fromkeys(body.results))]
     for n, (name, output) in enumerate(zip(program.output_names, model.graph.output)):
         if name == output.name and name not in [x.name for x in [*body.arguments, *model.graph.output[:n]]]:
             continue
@@ -38,6 +39,8 @@ def assemble(
         taken.add(name)
         model.graph.node.append(helper.make_node("Identity", [output.name], [name], f"fetch.{n}"))
         output.name = name
+    declared = {x.name for x in [*model.graph.input, *model.graph.output, *program.weights]}
+    model.graph.value_info.extend(x for x in fetched if x.name not in declared)
     used = body.read()
     for weight in program.weights:
         if weight in used:

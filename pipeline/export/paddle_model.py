@@ -7,9 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import BadInputError, NotConvertibleError, require
-from ..worker import Crash, worker_for
+from ..worker import Crash, Stall, worker_for
 from .stock_ops import STOCK_OPS
 from .summary import Subject, Summary
+
+EXPORT_SECONDS = 900
+SEARCH_SECONDS = 300
+"""For each try in the search for the op that the exporter aborts on."""
 
 
 class PaddleModel:
@@ -38,7 +42,12 @@ class PaddleModel:
                 "Stop the graph before them with --outputs, or give each a rewrite (see docs/extending.md)."
             )
         try:
-            self._worker.call("export.child:export", self._subject, whole, path)
+            self._worker.call("export.child:export", self._subject, whole, path, seconds=EXPORT_SECONDS)
+        except Stall as stall:
+            raise NotConvertibleError(
+                f"The export of {self.source.program} stalled: {stall}\n"
+                "Free some memory and try again, or stop the graph earlier with --outputs."
+            ) from None
         except Crash as crash:
             raise NotConvertibleError(f"paddle2onnx failed on {self._culprit(whole)}: {crash}") from None
 
@@ -58,11 +67,22 @@ class PaddleModel:
 
         def fails(last: int) -> bool:
             try:
-                self._worker.call("export.child:export_first", self._subject, whole, last + 1)
+                self._worker.call(
+                    "export.child:export_first", self._subject, whole, last + 1, seconds=SEARCH_SECONDS
+                )
+            except Stall:
+                raise
             except Crash:
                 return True
             return False
 
-        ops = self._worker.call("export.child:describe_stock_ops", self._subject, whole)
-        first = bisect.bisect_left(range(len(ops)), True, key=fails)
+        try:
+            ops = self._worker.call(
+                "export.child:describe_stock_ops", self._subject, whole, seconds=SEARCH_SECONDS
+            )
+            first = bisect.bisect_left(range(len(ops)), True, key=fails)
+        except Stall:
+            return (
+                f"this model (the search for the op stalled, and was ended after {SEARCH_SECONDS:g} seconds)"
+            )
         return ops[first] if first < len(ops) else "this model"

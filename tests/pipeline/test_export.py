@@ -3,10 +3,15 @@ import shutil
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 
 from paddle2trt import pipeline
-from paddle2trt.pipeline.export import weights
+from paddle2trt.pipeline.export import paddle_model, weights
+from paddle2trt.pipeline.export.edits import Edits
+from paddle2trt.pipeline.export.summary import Subject
+from paddle2trt.pipeline.source import find_source
+from paddle2trt.pipeline.worker import worker_for
 from tests.support.harness import assert_same, node_types, paddle_outputs
 from tests.support.programs import legacy_op, paddle_module, randn, weight
 
@@ -48,13 +53,39 @@ def test_unsupported_ops_are_all_named_at_once(harness):
     assert len(pipeline.inspect(model).blockers) == 3
 
 
-def test_an_abort_of_the_exporter_names_the_op(harness):
+def test_an_abort_of_the_exporter_names_the_op(harness, monkeypatch):
     model = harness.save(lambda x: paddle.tanh(F.leaky_relu(paddle.sin(x))), FEEDS)
     program = json.loads((model / "model.json").read_text())
     next(op for op in program["program"]["regions"][0]["blocks"][0]["ops"] if op["#"] == "1.tanh")["I"] = []
     (model / "model.json").write_text(json.dumps(program))
     with pytest.raises(pipeline.NotConvertibleError, match=r"paddle2onnx failed on tanh\.0"):
         convert(model, harness)
+    monkeypatch.setattr(paddle_model, "SEARCH_SECONDS", 0.001)
+    with pytest.raises(pipeline.NotConvertibleError, match=r"paddle2onnx failed on this model .*stalled"):
+        convert(model, harness)
+
+
+def test_an_export_that_stalls_is_ended(harness, monkeypatch):
+    model = harness.save(lambda x: x + weight(randn(4)), FEEDS)
+    opened = paddle_model.PaddleModel(Subject(find_source(model), Edits()))
+    monkeypatch.setattr(paddle_model, "EXPORT_SECONDS", 1)
+    psutil.Process(worker_for("paddle").pid).suspend()
+    with pytest.raises(pipeline.NotConvertibleError, match="stalled: it was still running after 1 seconds"):
+        opened.export((), model / "exported.onnx")
+
+
+def test_a_fetched_tensor_is_declared_under_its_own_name(harness):
+    model = harness.save(lambda x: [y := paddle.tanh(x), paddle.sin(y)], FEEDS)
+    graph = onnx.load(convert(model, harness, check=False).folder / "exported.onnx").graph
+    declared = {x.name: x.type for x in graph.value_info}
+    assert len(declared) == len(graph.value_info)
+    assert [declared["tanh.0:0"], declared["sin.0:0"]] == [x.type for x in graph.output]
+
+
+def test_triton_without_an_engine_is_refused_before_any_work(tmp_path):
+    with pytest.raises(pipeline.BadInputError, match="--triton needs an engine"):
+        pipeline.convert(tmp_path / "never read", tmp_path / "out", triton=tmp_path / "repo", engine=False)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["", "model.json", "model.pdiparams", "model"])

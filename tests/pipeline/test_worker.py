@@ -12,7 +12,7 @@ import pytest
 from paddle2trt import pipeline
 from paddle2trt.pipeline import folder as files
 from paddle2trt.pipeline.scratch import scratch_in
-from paddle2trt.pipeline.worker import Crash, Worker, logging_to
+from paddle2trt.pipeline.worker import Crash, Stall, Worker, logging_to
 from tests.support.fleet import alive, onnx_model, rewrite_that, wait_until
 
 LOAD = "extensions:gather_rewrites"
@@ -78,3 +78,14 @@ def test_a_folder_cut_off_in_mid_replacement_is_incomplete_and_can_be_written_ag
     assert pipeline.convert(model, output, engine=False).check.agrees
     assert (output / "notes.txt").exists()
     assert not list(output.glob(".*"))
+
+
+def test_a_call_past_its_time_limit_is_ended_and_the_next_one_works(tmp_path):
+    worker, hang = Worker(), tmp_path / rewrite_that(tmp_path, "hang", "ctypes.PyDLL(None).sleep(600)")
+    versions = worker.call("versions:installed_versions", seconds=600)
+    child = psutil.Process(worker.pid)
+    with pytest.raises(Stall, match="still running after 1 seconds"):
+        worker.call(LOAD, [str(hang)], seconds=1)
+    assert not alive([child])
+    assert worker.call("versions:installed_versions") == versions
+    worker.stop()
