@@ -1,6 +1,7 @@
 """The check stage: a folder's result against the outputs of Paddle that it keeps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from paddle2trt.plugins.references import REFERENCES
@@ -16,9 +17,8 @@ from .report import Check, Report
 
 
 def tolerance_for(report: Report) -> agreement.Tolerance:
-    if report.quantized:
-        return agreement.QUANTIZED
-    return agreement.FP32 if report.options.precision == "fp32" else agreement.FP16
+    floats = agreement.FP32 if report.options.precision == "fp32" else agreement.FP16
+    return replace(agreement.QUANTIZED if report.quantized else floats, proposals=report.ends_in_proposals)
 
 
 def check_folder(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> None:
