@@ -1,19 +1,21 @@
 """The check stage: a folder's result against the outputs of Paddle that it keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from paddle2trt.plugins.references import REFERENCES
 from paddle2trt.plugins.targets import TARGETS
 
 from . import agreement
 from .arrays import read_arrays
-from .errors import MismatchError
+from .errors import BadInputError, MismatchError
 from .execution import execute, why_no_engine
 from .folder import EXPECTED, INPUTS, MODEL
 from .onnx_files import read_model
-from .report import Check, Report
+from .report import Check, OutputCheck, Report
 
 
 def tolerance_for(report: Report) -> agreement.Tolerance:
@@ -26,11 +28,14 @@ def check_folder(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> 
     if why_no_engine(folder, report) and (plugin := _unknown_plugin(folder)):
         report.check, report.no_check = None, f"the plugin {plugin} runs only in an engine, on a GPU"
         return
-    result = execute(folder, report, read_arrays(folder / INPUTS), plugins=plugins)
+    feeds = read_arrays(folder / INPUTS)
+    result = execute(folder, report, feeds, plugins=plugins)
     expected = list(read_arrays(folder / EXPECTED).values())
     outputs, remarks = agreement.compare_outputs(
         expected, result.outputs, tolerance_for(report), report.cut_offs
     )
+    if result.backend == "tensorrt":
+        outputs += _check_smallest_size(folder, report, feeds, plugins)
     if result.backend == "onnxruntime" and report.options.precision == "fp16":
         exactly = "exactly " * TARGETS[report.options.target].strongly_typed
         remarks.append(
@@ -50,6 +55,22 @@ def require_agreement(report: Report) -> None:
         ]
         lines = [f"The result differs from Paddle's. It is in {report.folder}, marked as failed.", *problems]
         raise MismatchError("\n  ".join(lines), report)
+
+
+def _check_smallest_size(
+    folder: Path, report: Report, feeds: Mapping[str, np.ndarray], plugins: Sequence[Path]
+) -> list[OutputCheck]:
+    """The engine against model.onnx on a crop of the inputs: TensorRT 8.5 gets some ops right at one size only."""
+    crops = {x.name: feeds[x.name][(..., *map(slice, x.min[1:]))] for x in report.inputs}
+    if all(crops[name].shape == feeds[name].shape for name in crops):
+        return []
+    try:
+        wanted = execute(folder, report, crops, "onnxruntime").outputs
+    except BadInputError:  # a crop need not be a valid input
+        return []
+    found = execute(folder, report, crops, plugins=plugins).outputs
+    checks, _ = agreement.compare_outputs(wanted, found, tolerance_for(report), report.cut_offs)
+    return [x.model_copy(update={"name": f"{x.name} at the smallest size"}) for x in checks]
 
 
 def _unknown_plugin(folder: Path) -> str | None:

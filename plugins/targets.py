@@ -26,6 +26,10 @@ class Target:
     """Its layers that gather, slice, join and scatter take bools."""
     computed_filters: bool = True
     """A convolution's filter may be a tensor that depends on the inputs."""
+    negative_indices: bool = True
+    """Its gathers and scatters count a negative index from the end."""
+    counts_in_fusions: bool = True
+    """A Range of dynamic length stays right when it is fused with the ops after it."""
     cumulative_layer: bool = False
     """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
@@ -50,11 +54,13 @@ TARGETS = {
             missing_ops=frozenset({"LayerNormalization"}),
             int64=False,
             moves_bools=False,
+            counts_in_fusions=False,
+            negative_indices=False,
             computed_filters=False,
             explicit_batch_flag=True,
             external_tactics_preview=True,
         ),
-        Target("trt8.6", "tensorrt", (8, 6), plugins=_NMS_PLUGINS, int64=False, explicit_batch_flag=True),
+        Target("trt8.6", "tensorrt", (8, 6), plugins=_NMS_PLUGINS, int64=False, negative_indices=False, explicit_batch_flag=True),
         Target("trt10", "tensorrt", (10, 0), plugins=_NMS_PLUGINS),
         Target(
             "trt11",

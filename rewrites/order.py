@@ -10,6 +10,8 @@ from .general.einsum import EINSUM
 from .general.foreign import FOREIGN_OPS
 from .general.large_fills import LARGE_FILLS
 from .general.shifted_sums import SHIFTED_SUMS
+from .general.indices import NEGATIVE_INDICES
+from .general.ranges import RANGES
 from .general.types import TYPE_REWRITES
 from .general.vectors import VECTORS
 from .nms.generate_proposals import GENERATE_PROPOSALS
@@ -129,6 +131,8 @@ REWRITES: tuple[Rewrite, ...] = (
     FOREIGN_OPS,
     EINSUM,
     FOLLOW_PADDING,
+    NEGATIVE_INDICES,
+    RANGES,
     COMPUTED_FILTERS,
     SHIFTED_SUMS,
     LARGE_FILLS,

@@ -94,8 +94,8 @@ def _keep_in_fp32(trt: Any, network: Any, request: Request) -> None:
         inputs = [x for n in range(layer.num_inputs) if (x := layer.get_input(n)) is not None]
         pending.update(x.name for x in inputs if x.name not in request.all_tensors)
         floats = [n for n, x in enumerate(outputs) if x.dtype == trt.float32 and not x.is_shape_tensor]
-        computes = inputs and all(x.dtype == trt.float32 for x in inputs[:1] + outputs[:1])
-        if floats and (computes or layer.type == trt.LayerType.PLUGIN_V2):
+        # A precision holds for all of a layer's results, so a plugin or TopK, with its integers, gets none.
+        if inputs and inputs[0].dtype == trt.float32 and len(floats) == len(outputs):
             layer.precision = trt.float32
         for n in floats:
             layer.set_output_type(n, trt.float32)

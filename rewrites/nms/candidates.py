@@ -20,9 +20,9 @@ class Candidates(NamedTuple):
     valid: Value
     """[B, K]: the pair takes part in Paddle's NMS."""
     ahead: Value
-    """[B, K, K]: pair i comes before pair j in Paddle's order: by score, then class, then box."""
+    """[B, K, K]: 1 if pair i comes before pair j in Paddle's order (by score, class, box), or else 0."""
     rivals: Value
-    """[B, K, K]: pair i is ahead of pair j, and of the same class."""
+    """[B, K, K]: the same within each class. Floats, since TensorRT 8.5 gets it wrong as logic."""
     overflow: Value | None
     """[B, 1]: the list may lack pairs that pass the threshold. None if it never does."""
     size: int
@@ -46,13 +46,13 @@ def select_candidates(b: Builder, p: Problem) -> Candidates:
 
     # TopK promises no order among equal scores, so the order is spelled out.
     serial = (labels * p.most_boxes + places).astype(np.int32)
-    tied = top[:, :, None].equals(top[:, None]) & (serial[:, :, None] < serial[:, None])
-    ahead = (top[:, :, None] > top[:, None]) | tied
+    by_score, by_serial = top[:, :, None] > top[:, None], serial[:, :, None] < serial[:, None]
+    ahead = b.where(top[:, :, None].equals(top[:, None]), by_serial.astype(np.float32), by_score.astype(np.float32))
     labels = labels.astype(np.float32)
-    rivals = ahead & labels[:, :, None].equals(labels[:, None]) if p.classes > 1 else ahead
+    rivals = b.where(labels[:, :, None].equals(labels[:, None]), ahead, 0) if p.classes > 1 else ahead
     valid = top > LOWEST
     if p.per_class < size < pairs:
-        valid = valid & (rivals.astype(np.float32).sum(1) < p.per_class)
+        valid = valid & (rivals.sum(1) < p.per_class)
     overflow = top.min(1, keepdims=True) > LOWEST if size < pairs else None
     return Candidates(Detections(labels, top, boxes, places), valid, ahead, rivals, overflow, size)
 

@@ -42,7 +42,7 @@ def lower(b: Builder, op: Op) -> list[Value]:
 
     order, kept, wanted = b.arange(size, np.float32), valid, size
     if attrs["nms_thresh"] > 0:
-        ahead, wanted = (order[:, None] < order)[None], _capped(size, attrs["post_nms_top_n"])
+        ahead, wanted = (order[:, None] < order).astype(np.float32)[None], _capped(size, attrs["post_nms_top_n"])
         survivors = suppress(
             b,
             boxes,
@@ -54,7 +54,7 @@ def lower(b: Builder, op: Op) -> list[Value]:
             longest=size,
         )
         kept = survivors.kept.squeeze(1) > 0
-        in_reach = b.constant(True) if wanted == size else survivors.kept @ ahead.astype(np.float32) < wanted
+        in_reach = b.constant(True) if wanted == size else survivors.kept @ ahead < wanted
         flag_undecided(b, survivors, in_reach)
     key, chosen = b.top_k(b.where(kept, -order, -size), wanted)
     real = (key > -size)[..., None]

@@ -52,22 +52,22 @@ def suppress(
     normalized: bool,
     longest: int,
 ) -> Survivors:
-    """`rivals[i, j]` says that box i can suppress box j. No chain of rivals has more than `longest` boxes."""
+    """`rivals[i, j]` is 1 if box i can suppress box j. No chain of rivals has more than `longest` boxes."""
     # Paddle keeps a box if IoU <= threshold, which NaN is not.
     iou = overlaps(b, boxes, normalized, empty=max(threshold, 0) + 1)
     start = valid[:, None].astype(np.float32)
     schedule = thresholds(threshold, eta, longest)
     if len(schedule) == 1:
-        beats = (rivals & (iou > threshold)).astype(np.float32)
+        beats = b.where(iou > threshold, rivals, 0)
 
         def next_round(keep: Value) -> Value:
             return b.op("Relu", start - keep @ beats)
     else:
-        before, table = rivals.astype(np.float32), b.constant(schedule)
-        shifted = b.where(rivals, iou, -1)
+        table = b.constant(schedule)
+        shifted = b.where(rivals > 0, iou, -1)
 
         def next_round(keep: Value) -> Value:
-            allowed = table.take(b.minimum(keep @ before, len(schedule) - 1).astype(np.int32), 0)
+            allowed = table.take(b.minimum(keep @ rivals, len(schedule) - 1).astype(np.int32), 0)
             worst = b.where(keep.transpose(0, 2, 1) > 0, shifted, -1).max(1, keepdims=True)
             return b.where(worst > allowed, 0, start)
 

@@ -24,7 +24,7 @@ def lower(b: Builder, op: Op) -> list[Value]:
     if p.per_image == 0:
         return results(b, op, p, *no_detections(b, p))
     rows, valid, _, rivals, overflow, size = select_candidates(b, p)
-    iou = b.where(rivals, overlaps(b, rows.boxes, p.normalized, empty=0), 0)
+    iou = b.where(rivals > 0, overlaps(b, rows.boxes, p.normalized, empty=0), 0)
     worst = iou.max(1)[:, :, None]
     if attrs["use_gaussian"]:
         decay = b.op("Exp", ((worst * worst - iou * iou) * attrs["gaussian_sigma"]).min(1))

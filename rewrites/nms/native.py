@@ -27,7 +27,7 @@ def native_nms(b: Builder, op: Op, p: Problem) -> tuple[Detections, Value]:
         normalized=p.normalized,
         longest=min(p.per_class, size),
     )
-    rank = survivors.kept @ ahead.astype(np.float32)
+    rank = survivors.kept @ ahead
     in_reach = rank < p.per_image
     chosen = ((survivors.kept > 0) & in_reach).squeeze(1)
     counts = chosen.astype(np.float32).sum(1)

@@ -28,7 +28,7 @@ def lower(b: Builder, op: Op) -> list[Value]:
 
     key = level * most + places.astype(np.float32)
     order = b.top_k(-key, most)[1]
-    restore = (key < key[:, None]).astype(np.float32).sum(1, keepdims=True).astype(np.int32)
+    restore = b.top_k(-order.astype(np.float32), most)[1].astype(np.int32)[:, None]
     member = level.equals(np.arange(levels)[:, None]).astype(np.float32)
     totals = member.sum(1).astype(np.int64)
     firsts = prefix_sums(b, totals)

@@ -6,6 +6,7 @@ otherwise                              →    ReduceMean, Sub, Pow, ReduceMean, 
 The second form is the one that TensorRT 8.5 fuses. InstanceNormalization would need cuDNN there.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,18 @@ def _standardized(b: Builder, x: Value, first_axis: int, epsilon: float) -> tupl
     axes = range(first_axis, x.ndim)
     with b.in_fp32():
         wide = x.astype(np.float32)
-        mean = wide.mean(*axes, keepdims=True)
+        mean = _mean(b, wide, axes)
         centred = wide - mean
-        variance = b.elementwise("Pow", centred, 2).mean(*axes, keepdims=True)
+        variance = _mean(b, b.elementwise("Pow", centred, 2), axes)
         result = centred / b.op("Sqrt", variance + epsilon)
     return result.astype(x.dtype), mean.squeeze(*axes), variance.squeeze(*axes)
+
+
+def _mean(b: Builder, x: Value, axes: range) -> Value:
+    """TensorRT 8.5 gets the fused form wrong over an axis of dynamic size."""
+    if static(x.shape[axes[0] :]) is not None:
+        return x.mean(*axes, keepdims=True)
+    return x.sum(*axes, keepdims=True) / b.value(math.prod(x.dims[axes[0] :]), x.dtype)
 
 
 def _affine(x: Value, scale: Value | None, bias: Value | None, shape: list[Any]) -> Value:

@@ -1,6 +1,6 @@
 """Convert whole models for test_folders.py, which then needs no Paddle.
 
-Usage: python -m tests.gpu.prepare OUT MODEL... [--precision P] [--keep-fp32 PATTERN]... [--width N]... [--refit]
+Usage: python -m tests.gpu.prepare OUT MODEL... [options]
 Each MODEL is a folder with an inputs.npz beside the program.
 """
 
@@ -25,6 +25,7 @@ def main():
     parser.add_argument("--keep-fp32", action="append", default=[])
     parser.add_argument("--width", type=int, action="append", default=[], help="also run at this image width")
     parser.add_argument("--refit", action="store_true", help="also refit to changed weights")
+    parser.add_argument("--one-image", action="store_true", help="fix the batch at 1, which builds sooner")
     parser.add_argument("--suffix", default="", help="for the folder's name")
     args = parser.parse_args()
     for model in args.models:
@@ -32,8 +33,8 @@ def main():
 
 
 def prepare(model, folder, args):
-    whole = read_arrays(model / "inputs.npz")
-    cases = [whole, {name: array[:1] for name, array in whole.items()}]
+    whole = {name: x[:1] if args.one_image else x for name, x in read_arrays(model / "inputs.npz").items()}
+    cases = [whole, {name: array[:1] for name, array in whole.items()}][: 2 - args.one_image]
     cases += [
         {name: x.take(range(width), -1, mode="wrap") for name, x in whole.items()} for width in args.width
     ]

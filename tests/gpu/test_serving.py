@@ -103,3 +103,13 @@ def test_bench(folder, capsys):
     assert len({(x["copies"], x["cuda_graph"]) for x in found["timings"]}) == 4
     assert all(0 < x["median_ms"] <= x["p99_ms"] for x in found["timings"])
     assert "Conv.0" in [op for layer in found["layers"] for op in layer["ops"]]
+
+
+def test_the_check_also_runs_the_engine_at_its_smallest_size(tmp_path, tactics):
+    x, out = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None]) for name in ("x", "out"))
+    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["out"])], "tiny", [x], [out])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    (tmp_path / "tiny.onnx").write_bytes(model.SerializeToString())
+    options = {"shapes": {"x": "1x3:1x8:1x8"}, "tactic_sources": tactics}
+    check = pipeline.convert(tmp_path / "tiny.onnx", tmp_path / "out", **options).check
+    assert [x.name for x in check.outputs] == ["out0", "out0 at the smallest size"]

@@ -1,0 +1,30 @@
+"""A Range of dynamic length. TensorRT 8.5 fuses it with the reshape after it, and then counts along the wrong axis.
+
+Range(start, stop, step)    →    Slice(the constant 0, 1, 2, … up to the largest length) · step + start
+"""
+
+import numpy as np
+
+from ..core.builder import Builder
+from ..core.rewrite import Rewrite
+from ..core.value import Op, Value
+
+
+def from_a_table(b: Builder, op: Op) -> Value | None:
+    if b.settings.target.counts_in_fusions:
+        return None
+    start, stop, step = op.inputs
+    if start.const == 0 and step.const == 1 and start.dtype.kind == "i":
+        count = stop.astype(np.int64)
+    else:
+        steps = (stop - start).astype(np.float32) / step.astype(np.float32)
+        count = b.maximum(b.op("Ceil", steps), 0).astype(np.int64)
+    if (most := b.largest_value(count)) is None:
+        return None
+    # A length such as 1024 - width is not at its largest when the inputs are, so the table has room to spare.
+    widest = max((size for shape in b.settings.largest.values() for size in shape), default=0)
+    table = b.constant(np.arange(2 * max(int(most), widest, 32)), np.int32)
+    return table.slice(0, 0, count).astype(start.dtype) * step + start
+
+
+RANGES = Rewrite("ranges", ("Range",), from_a_table, "a slice of a constant")
