@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .detections import DetectionBounds, ImageMatch, compare_detections, describe, find_detections
-from .proposals import in_paddles_order
 from .report import CutOffs, OutputCheck
 
 
@@ -19,8 +18,6 @@ class Tolerance:
     """The share of an integer tensor's places that may differ, as in an arg-max map."""
     detections: DetectionBounds
     top_class: bool = False
-    proposals: bool = False
-    """Whether rows may be region proposals, of which a few neighbours may trade places."""
 
 
 FP32 = Tolerance(1e-3, 1e-3, DetectionBounds(box=0.1, box_share=1e-3, score=1e-3, free_rows=1, margin=0))
@@ -71,9 +68,6 @@ def judge_outputs(
     cut_offs: CutOffs | None = None,
 ) -> list[Verdict]:
     judged: dict[int, dict[str, Any]] = {}
-    moved: dict[int, int] = {}
-    if any(x.proposals for x in tolerances):
-        actual, moved = in_paddles_order(expected, actual, [x.error for x in tolerances])
     for found in find_detections(expected, has_nms=cut_offs is not None):
         images = compare_detections(found, expected, actual, tolerances[found.rows].detections, cut_offs)
         agrees = images is not None and all(image.agrees for image in images)
@@ -86,8 +80,6 @@ def judge_outputs(
     for n, (want, got, tolerance) in enumerate(zip(expected, actual, tolerances, strict=True)):
         if n not in judged:
             agrees, detail = compare_tensor(want, got, tolerance)
-            if n in moved:
-                detail += f"; {moved[n]} proposals traded places with a neighbour"
             judged[n] = {"agrees": agrees, "detail": detail, **_measure(want, got)}
         verdicts.append(Verdict(name=f"out{n}", non_finite=int((~np.isfinite(got)).sum()), **judged[n]))
     return verdicts

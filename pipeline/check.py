@@ -1,7 +1,6 @@
 """The check stage: a folder's result against the outputs of Paddle that it keeps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,9 @@ from .report import Check, OutputCheck, Report
 
 
 def tolerance_for(report: Report) -> agreement.Tolerance:
-    floats = agreement.FP32 if report.options.precision == "fp32" else agreement.FP16
-    return replace(agreement.QUANTIZED if report.quantized else floats, proposals=report.ends_in_proposals)
+    if report.quantized:
+        return agreement.QUANTIZED
+    return agreement.FP32 if report.options.precision == "fp32" else agreement.FP16
 
 
 def check_folder(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> None:

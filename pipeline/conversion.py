@@ -86,7 +86,6 @@ class Conversion:
             rewrites=result.events,
             fp32_nodes=result.fp32_nodes,
             cut_offs=lowering.find_cut_offs(exported),
-            ends_in_proposals=lowering.ends_in_proposals(exported),
             quantized=any(node.op == "DequantizeLinear" for node in result.graph.nodes),
             remarks=lowered.remarks,
         )

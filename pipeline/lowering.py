@@ -35,7 +35,7 @@ def kept_whole(rewrites: Sequence[Rewrite]) -> set[str]:
 
 
 def lower(graph: gs.Graph, rewrites: Sequence[Rewrite], options: Options, plan: Plan) -> Lowered:
-    """The smallest batch grows from 1 until the model accepts it. One that loops over it gets just one."""
+    """The smallest batch grows from 1 until the model accepts it. A model that loops over it gets just one."""
     first_error = None
     tried: list[list[InputRange]] = []
     for smallest_batch in range(1, _LARGEST_SMALLEST_BATCH + 1):
@@ -91,16 +91,6 @@ def find_cut_offs(graph: gs.Graph) -> CutOffs | None:
         return None
     threshold = max(last.attrs["score_threshold"], last.attrs.get("post_threshold", float("-inf")))
     return CutOffs(score_threshold=threshold, keep_top_k=last.attrs["keep_top_k"])
-
-
-def ends_in_proposals(graph: gs.Graph) -> bool:
-    return find_cut_offs(graph) is None and _has_op(graph, "generate_proposals")
-
-
-def _has_op(graph: gs.Graph, op: str) -> bool:
-    """At any depth."""
-    inner = (x for node in graph.nodes for x in node.attrs.values() if isinstance(x, gs.Graph))
-    return any(node.op == op for node in graph.nodes) or any(_has_op(x, op) for x in inner)
 
 
 def _try_shapes(graph: gs.Graph, options: Options, shapes: Mapping[str, Sequence[int]]) -> None:

@@ -92,8 +92,6 @@ class Report(BaseModel):
     rewrites: list[Event]
     fp32_nodes: list[str] = []
     cut_offs: CutOffs | None = None
-    ends_in_proposals: bool = False
-    """The graph ranks region proposals, and no NMS follows."""
     quantized: bool = False
     activation_ranges: dict[str, float] = {}
     """For a model that we quantized: the largest magnitude of each calibrated tensor."""

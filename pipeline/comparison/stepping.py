@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -94,8 +94,7 @@ class Variant:
     @cached_property
     def tolerance(self) -> agreement.Tolerance:
         quantized = any("quantize" in node.op_type.lower() for node in self.model.graph.node)
-        proposals = lowering.ends_in_proposals(gs.import_onnx(self.study.export(self.known)))
-        return replace(agreement.QUANTIZED if quantized else agreement.FP32, proposals=proposals)
+        return agreement.QUANTIZED if quantized else agreement.FP32
 
     def compare(self, label: str) -> Comparison:
         study, graph = self.study, self._walker.graph

@@ -1,7 +1,7 @@
 """A converted folder as it is on disk, with the inputs and the outputs that it is judged on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -72,8 +72,7 @@ class Workbench:
         """exported.onnx knows nothing of the precision that was asked for."""
         report = self.report
         came_quantized = report.quantized and not report.activation_ranges
-        exact = replace(agreement.FP32, proposals=report.ends_in_proposals)
-        default = exact if stage == "export" and not came_quantized else tolerance_for(report)
+        default = agreement.FP32 if stage == "export" and not came_quantized else tolerance_for(report)
         return per_output(default, len(report.outputs), self.changed_tolerances)
 
     def restore(self, raw: Mapping[str, np.ndarray]) -> list[np.ndarray]:

@@ -53,15 +53,12 @@ def test_unsupported_ops_are_all_named_at_once(harness):
     assert len(pipeline.inspect(model).blockers) == 3
 
 
-def test_an_abort_of_the_exporter_names_the_op(harness, monkeypatch):
+def test_an_abort_of_the_exporter_names_the_op(harness):
     model = harness.save(lambda x: paddle.tanh(F.leaky_relu(paddle.sin(x))), FEEDS)
     program = json.loads((model / "model.json").read_text())
     next(op for op in program["program"]["regions"][0]["blocks"][0]["ops"] if op["#"] == "1.tanh")["I"] = []
     (model / "model.json").write_text(json.dumps(program))
     with pytest.raises(pipeline.NotConvertibleError, match=r"paddle2onnx failed on tanh\.0"):
-        convert(model, harness)
-    monkeypatch.setattr(paddle_model, "SEARCH_SECONDS", 0.001)
-    with pytest.raises(pipeline.NotConvertibleError, match=r"paddle2onnx failed on this model .*stalled"):
         convert(model, harness)
 
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -87,22 +85,3 @@ def test_the_more_exact_tolerance_wins():
 def test_a_bad_tolerance(changes):
     with pytest.raises(BadInputError, match="--tolerance"):
         per_output(FP32, 2, changes)
-
-
-def test_only_a_few_neighbouring_proposals_may_trade_places():
-    expected = [np.random.default_rng(0).random(shape, np.float32) for shape in [(200, 3, 4), (200, 3)]]
-
-    def judge(*pairs, outputs=(0, 1), proposals=True, error=0):
-        actual = [x.copy() for x in expected]
-        for n in outputs:
-            for a, b in pairs:
-                actual[n][[a, b]] = actual[n][[b, a]] + error
-        return judge_outputs(expected, actual, [replace(FP32, proposals=proposals)] * 2)
-
-    assert all(verdicts := judge((5, 6), (90, 92)))
-    assert "4 proposals traded places" in verdicts[0].detail
-    assert not all(judge((5, 6), proposals=False))
-    assert not all(judge((5, 6), outputs=[0]))
-    assert not all(judge((5, 6), error=0.01))
-    assert not all(judge((5, 60)))
-    assert not all(judge((5, 6), (7, 8), (9, 10)))
