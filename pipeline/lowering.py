@@ -35,7 +35,7 @@ def kept_whole(rewrites: Sequence[Rewrite]) -> set[str]:
 
 
 def lower(graph: gs.Graph, rewrites: Sequence[Rewrite], options: Options, plan: Plan) -> Lowered:
-    """The smallest batch grows from 1 until the model accepts it. A model that loops over it gets just one."""
+    """The smallest batch grows from 1 until the model accepts it. A loop over it allows only one."""
     first_error = None
     tried: list[list[InputRange]] = []
     for smallest_batch in range(1, _LARGEST_SMALLEST_BATCH + 1):

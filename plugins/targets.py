@@ -60,7 +60,15 @@ TARGETS = {
             explicit_batch_flag=True,
             external_tactics_preview=True,
         ),
-        Target("trt8.6", "tensorrt", (8, 6), plugins=_NMS_PLUGINS, int64=False, negative_indices=False, explicit_batch_flag=True),
+        Target(
+            "trt8.6",
+            "tensorrt",
+            (8, 6),
+            plugins=_NMS_PLUGINS,
+            int64=False,
+            negative_indices=False,
+            explicit_batch_flag=True,
+        ),
         Target("trt10", "tensorrt", (10, 0), plugins=_NMS_PLUGINS),
         Target(
             "trt11",

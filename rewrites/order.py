@@ -8,10 +8,10 @@ from .general.computed_filters import COMPUTED_FILTERS
 from .general.conv_folding import FOLD_BATCH_NORM, FOLD_BIAS
 from .general.einsum import EINSUM
 from .general.foreign import FOREIGN_OPS
-from .general.large_fills import LARGE_FILLS
-from .general.shifted_sums import SHIFTED_SUMS
 from .general.indices import NEGATIVE_INDICES
+from .general.large_fills import LARGE_FILLS
 from .general.ranges import RANGES
+from .general.shifted_sums import SHIFTED_SUMS
 from .general.types import TYPE_REWRITES
 from .general.vectors import VECTORS
 from .nms.generate_proposals import GENERATE_PROPOSALS

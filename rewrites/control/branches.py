@@ -62,7 +62,7 @@ def lower_select(b: Builder, op: Op) -> Value:
 
 
 def _ceiling(condition: Value, size: Value, default: int) -> int:
-    """If the condition is `size > n`, the false branch needs room for n only. Detectors cap their proposals so."""
+    """If the condition is `size > n`, the false branch needs room for n only, as for capped proposals."""
     while condition.producer and condition.producer.type in ("Cast", "Reshape", "Squeeze"):
         condition = condition.producer.inputs[0]
     test = condition.made_by("Greater")

@@ -206,7 +206,7 @@ class Emitter:
 def _holds_sizes(found: Type) -> bool:
     if found.dtype is None or found.dtype.kind != "i" or found.shape is None:
         return False
-    return all(isinstance(dim, int) for dim in found.shape) and math.prod(found.shape) <= _MOST_SYMBOLS  # type: ignore[arg-type,operator]
+    return all(isinstance(dim, int) for dim in found.shape) and math.prod(found.shape) <= _MOST_SYMBOLS  # type: ignore[arg-type]
 
 
 def _freeze(attribute: Any) -> Hashable:

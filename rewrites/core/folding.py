@@ -109,7 +109,7 @@ def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda op, *arrays: function(*arrays)
 
 
-_MOVES: dict[str, Callable[..., Any]] = {
+_MOVES: dict[str, Any] = {
     "Cast": lambda op, x: x,
     "Concat": lambda op, *parts: np.concatenate(parts, op.attrs["axis"]),
     "Expand": lambda op, x, _: np.broadcast_to(x, op.results[0].shape).copy(),
@@ -121,7 +121,7 @@ _MOVES: dict[str, Callable[..., Any]] = {
     "Transpose": lambda op, x: x.transpose(op.attrs.get("perm")),
     "Unsqueeze": _reshaped,
 }
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
+_ARITHMETIC: dict[str, Any] = {
     "Add": _plain(np.add),
     "And": _plain(np.logical_and),
     "Div": _divide,

@@ -6,6 +6,7 @@ because those elements are often known only as symbols.
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -137,27 +138,25 @@ def _concat(op: Op) -> _Dims | None:
     return result
 
 
-def slice_parameters(op: Op) -> list[tuple[int, Dim, Dim, Dim]] | None:
-    """A Slice's (axis, start, end, step) for each axis that it cuts."""
-    x, starts, ends, axes, steps = [*op.inputs, None, None][:5]
-    starts, ends = elements(starts), elements(ends)
+def slice_parameters(op: Op) -> list[tuple[int, Any, Any, Any]] | None:
+    """A Slice's (axis, start, end, step) for each axis that it cuts. Each bound is a number or a symbol."""
+    starts, ends, axes, steps = map(elements, [*op.inputs, None, None][1:5])
     if starts is None or ends is None:
         return None
-    axes = range(len(starts)) if axes is None else elements(axes)
-    steps = [1] * len(starts) if steps is None else elements(steps)
-    return [(axis % x.ndim, *rest) for axis, *rest in zip(axes, starts, ends, steps)]  # type: ignore[misc]
+    places = [int(axis) % op.inputs[0].ndim for axis in axes or range(len(starts))]
+    return list(zip(places, starts, ends, steps or [1] * len(starts)))
 
 
 def _slice(op: Op) -> _Dims | None:
     if (parameters := slice_parameters(op)) is None:
         return None
-    shape: list[Dim | None] = list(op.inputs[0].shape)
+    shape = list(op.inputs[0].shape)
     for axis, start, end, step in parameters:
         size = shape[axis]
         if start == 0 and step == 1 and (end == size or (isinstance(end, int) and end >= END)):
             continue
         known = all(isinstance(n, int) for n in (size, start, end, step))
-        shape[axis] = len(range(size)[start:end:step]) if known else None  # type: ignore[arg-type]
+        shape[axis] = len(range(size)[start:end:step]) if known else None
     return shape
 
 

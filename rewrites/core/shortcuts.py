@@ -53,7 +53,8 @@ def _is_all(x: Value, number: int) -> bool:
 
 def _keeps_order(op: Op) -> bool:
     if op.type == "Slice":
-        return all(step == 1 for *_, step in slice_parameters(op) or [(None,)])
+        parameters = slice_parameters(op)
+        return parameters is not None and all(step == 1 for *_, step in parameters)
     if op.type == "Transpose":
         return op.attrs.get("perm") == list(range(op.inputs[0].ndim))
     return op.type in ("Cast", "Concat", "Expand", "Reshape", "Tile")

@@ -25,7 +25,7 @@ def _into_conv(b: Builder, x: Value, scale: Value | None, shift: Value) -> Value
     conv = x.made_by("Conv") or x.made_by("ConvTranspose")
     if conv is None or b.is_read_elsewhere(x):
         return None
-    data, weight, bias = [*conv.inputs, None][:3]
+    (data, weight), bias = conv.inputs[:2], next(iter(conv.inputs[2:]), None)
     if any(part is not None and part.const is None for part in (weight, bias, scale, shift)):
         return None
     if scale is not None:

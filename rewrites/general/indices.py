@@ -9,7 +9,17 @@ from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
 
-_KEEPS_SIGN = ("Cast", "Expand", "Gather", "GatherElements", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+_KEEPS_SIGN = (
+    "Cast",
+    "Expand",
+    "Gather",
+    "GatherElements",
+    "Reshape",
+    "Slice",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+)
 _DEPTH = 12
 
 
@@ -36,7 +46,9 @@ def _never_negative(x: Value, depth: int) -> bool:
     if op.type == "Max":
         return any(_never_negative(y, depth - 1) for y in op.inputs)
     if op.type == "Min":  # a clip to [0, size - 1]
-        return _never_negative(op.inputs[0], depth - 1) and (op.inputs[1].const is None or op.inputs[1].const.min() >= 0)
+        return _never_negative(op.inputs[0], depth - 1) and (
+            op.inputs[1].const is None or op.inputs[1].const.min() >= 0
+        )
     if op.type in ("Add", "Concat", "Div", "Mul"):
         return all(_never_negative(y, depth - 1) for y in op.inputs)
     if op.type == "Range":

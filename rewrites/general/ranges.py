@@ -1,4 +1,4 @@
-"""A Range of dynamic length. TensorRT 8.5 fuses it with the reshape after it, and then counts along the wrong axis.
+"""A Range of dynamic length. TensorRT 8.5 fuses it with a reshape, and then counts along the wrong axis.
 
 Range(start, stop, step)    →    Slice(the constant 0, 1, 2, … up to the largest length) · step + start
 """

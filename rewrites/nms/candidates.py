@@ -47,7 +47,9 @@ def select_candidates(b: Builder, p: Problem) -> Candidates:
     # TopK promises no order among equal scores, so the order is spelled out.
     serial = (labels * p.most_boxes + places).astype(np.int32)
     by_score, by_serial = top[:, :, None] > top[:, None], serial[:, :, None] < serial[:, None]
-    ahead = b.where(top[:, :, None].equals(top[:, None]), by_serial.astype(np.float32), by_score.astype(np.float32))
+    ahead = b.where(
+        top[:, :, None].equals(top[:, None]), by_serial.astype(np.float32), by_score.astype(np.float32)
+    )
     labels = labels.astype(np.float32)
     rivals = b.where(labels[:, :, None].equals(labels[:, None]), ahead, 0) if p.classes > 1 else ahead
     valid = top > LOWEST

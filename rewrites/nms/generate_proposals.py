@@ -1,6 +1,6 @@
 """generate_proposals in standard ops.
 
-the best pre_nms_top_n anchors ─ decode, clip, drop the small ─ rounds of suppression ─ the first post_nms_top_n
+the best pre_nms_top_n anchors ─ decode, clip, drop the small ─ suppress ─ the first post_nms_top_n
 
 An image with no box left gets one row of zeros, as in Paddle.
 """
@@ -42,7 +42,10 @@ def lower(b: Builder, op: Op) -> list[Value]:
 
     order, kept, wanted = b.arange(size, np.float32), valid, size
     if attrs["nms_thresh"] > 0:
-        ahead, wanted = (order[:, None] < order).astype(np.float32)[None], _capped(size, attrs["post_nms_top_n"])
+        ahead, wanted = (
+            (order[:, None] < order).astype(np.float32)[None],
+            _capped(size, attrs["post_nms_top_n"]),
+        )
         survivors = suppress(
             b,
             boxes,

@@ -37,7 +37,7 @@ def lower(b: Builder, op: Op) -> list[Value]:
         needed = b.maximum(
             top[:, -1:] if p.per_image <= size else b.constant(LOWEST), attrs["post_threshold"]
         )
-        problem = f"over {size} scores pass the threshold, and one beyond the best {size} could be among the results"
+        problem = f"over {size} scores pass the threshold, and one past the best {size} could be a result"
         b.limit(overflow & (rows.scores.min(1, keepdims=True) > needed), problem, OPTION)
     return results(b, op, p, rows.take(order)._replace(scores=top), (top > LOWEST).astype(np.float32).sum(1))
 

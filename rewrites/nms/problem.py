@@ -30,7 +30,7 @@ class Problem:
     background: int
     normalized: bool
     by_region: bool
-    """The form of two-stage detectors. It orders a class's rows by box, and its Index counts (box, class) pairs."""
+    """The two-stage form. It orders a class's rows by box, and its Index counts (box, class) pairs."""
 
 
 class Detections(NamedTuple):
@@ -54,7 +54,7 @@ def read_problem(b: Builder, op: Op) -> Problem:
     if by_region:
         if op.inputs[2] is None:
             raise Declined("its boxes are grouped by LoD. Export the model again with rois_num")
-        counts: Value | None = op.inputs[2].reshape(-1).astype(np.int64)
+        counts = op.inputs[2].reshape(-1).astype(np.int64)
         first_rows = prefix_sums(b, counts)[:, None]
         rows = b.minimum(first_rows + b.arange(scores.dim(0)), scores.dim(0) - 1)
         boxes, scores = boxes.take(rows, 0), scores.take(rows, 0).transpose(0, 2, 1)

@@ -1,6 +1,6 @@
 """box_coder as arithmetic.
 
-encode: targets [N, 4], priors [M, 4]      →    ((centre offset) / size, log(size ratio)) / variance: [N, M, 4]
+encode: targets [N, 4], priors [M, 4]      →    (offset / size, log(size ratio)) / variance: [N, M, 4]
 decode: deltas [N, M, 4], priors on `axis` →    corners [N, M, 4]
 """
 

@@ -1,7 +1,7 @@
 """distribute_fpn_proposals as one sort by level.
 
 rois [R, 4] ─ each one's level ─ its rank by (level, place)    →    each level's rois, padded to R;
-                                                                    their counts; the ranks, as the restore index
+                                                                    their counts; the restore index
 """
 
 import numpy as np

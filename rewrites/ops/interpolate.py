@@ -190,7 +190,7 @@ def reference(x: np.ndarray, out_size: Any, size_list: Any, scale_tensor: Any, *
         mixed = sum(
             moved[..., (floor.astype(int) + offset).clip(0, old - 1)] * weight for offset, weight in taps
         )
-        x = np.moveaxis(mixed, -1, axis).astype(x.dtype)
+        x = np.moveaxis(np.asarray(mixed), -1, axis).astype(x.dtype)
     return x
 
 

@@ -91,7 +91,7 @@ def _sliding(b: Builder, x: Value, kernel: list[Value], attrs: dict[str, Any]) -
 def _by_axis(
     b: Builder, x: Value, spans: list[windows.Windows], divisors: list[Value] | None
 ) -> tuple[Value, Value]:
-    serials = b.arange(math.prod(x.dims[2:]), np.float32).reshape(1, 1, *x.dims[2:])  # type: ignore[arg-type]
+    serials = b.arange(math.prod(x.dims[2:]), np.float32).reshape(1, 1, *x.dims[2:])
     for n in reversed(range(len(spans))):
         if divisors:
             x = windows.average(b, x, 2 + n, spans[n], divisors[n])
@@ -132,7 +132,7 @@ def reference(x: np.ndarray, kernel: Any = None, **attrs: Any) -> tuple[np.ndarr
     out = np.zeros((*x.shape[:2], *map(len, spans)), x.dtype)
     index, serials = np.zeros(out.shape, np.int32), np.arange(math.prod(sizes)).reshape(sizes)
     for place, window in zip(np.ndindex(out.shape[2:]), itertools.product(*spans)):
-        cut = tuple(slice(max(start, 0), max(end, 0)) for start, end in window)
+        cut: Any = tuple(slice(max(start, 0), max(end, 0)) for start, end in window)
         inside = x[(..., *cut)].reshape(*x.shape[:2], serials[cut].size)
         if attrs.get("pooling_type") == "avg":
             count = inside.shape[2] if attrs["exclusive"] else math.prod(end - start for start, end in window)

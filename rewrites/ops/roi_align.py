@@ -36,9 +36,8 @@ def lower(b: Builder, op: Op) -> Value:
     images, channels, height, width = x.dims
     plane = x.transpose(0, 2, 1, 3).reshape(images * height, channels * width)
     strips = rows.astype(x.dtype).reshape(-1, images * height) @ plane
-    # The second product is small. TensorRT 8.5 cannot build it as a MatMul for a dynamic number of regions.
-    strips = strips.reshape(boxes.dim(0), channels * high, 1, width)
-    pooled = (strips * columns.astype(x.dtype)[:, None]).sum(3)
+    strips = strips.reshape(boxes.dim(0), channels * high, width)
+    pooled = strips @ columns.astype(x.dtype).transpose(0, 2, 1)
     return trim(b, pooled.reshape(0, high, channels, wide).transpose(0, 2, 1, 3), sizes)
 
 

@@ -81,7 +81,8 @@ def reference(
     shape: Sequence[int] = (),
     values: np.ndarray | None = None,
 ) -> np.ndarray:
-    out, index = x.copy(), [slice(None)] * x.ndim
+    out = x.copy()
+    index: list[Any] = [slice(None)] * x.ndim
     for axis, *bounds in zip(axes, *map(int_array, operands[-3:])):
         index[axis] = slice(*bounds)
     region = out[(*index, ...)]

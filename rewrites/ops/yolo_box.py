@@ -1,8 +1,8 @@
 """yolo_box as arithmetic.
 
-x [N, A·(5 + classes), H, W]    →    boxes [N, A·H·W, 4] and scores [N, A·H·W, classes], zero below conf_thresh
+x [N, A·(5 + classes), H, W]    →    boxes [N, A·H·W, 4] and scores [N, A·H·W, classes]
 
-With iou_aware, A more channels come first.
+Both are zero below conf_thresh. With iou_aware, A more channels come first.
 """
 
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""Sizes that depend on the inputs' elements. The graph holds such an axis at its bound, beside its true size."""
+"""Sizes that depend on the inputs' elements. Such an axis is padded to its bound, beside its true size."""

@@ -1,5 +1,6 @@
 """Ops that compute on a padded tensor. Across a padded axis, the padding is first set to a neutral value."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from .markers import trim, untrim
 def align(
     b: Builder, operands: Sequence[Value], skip: int | None = None
 ) -> tuple[list[Value], dict[int, Value]]:
-    """The operands of a broadcast, padded alike, and the true sizes of the result. `skip` counts from the end."""
+    """A broadcast's operands, padded alike, and its result's true sizes. `skip` counts from the end."""
     rank = max(x.ndim for x in operands)
     padded, own = (list(each) for each in zip(*(untrim(b, x) for x in operands)))
     sizes = {}
@@ -58,7 +59,7 @@ def reduction(b: Builder, op: Op) -> Value:
     )
     x = masked(b, x, sizes, axes, float(fill))
     if op.type == "ReduceMean":
-        count = np.prod([sizes.get(axis, x.dim(axis)) for axis in axes], dtype=object)
+        count = math.prod(sizes.get(axis, x.dim(axis)) for axis in axes)
         result = x.sum(*axes, keepdims=keepdims) / b.value(count, x.dtype)
     else:
         result = b.op(op.type, x, *op.inputs[1:], **op.attrs)

@@ -1,6 +1,7 @@
 """Ops that move the elements of a padded tensor, or whose own size comes from input elements."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def shape(b: Builder, op: Op) -> Value:
     x, sizes = untrim(b, op.inputs[0])
     listed = [sizes.get(axis, x.dim(axis)) for axis in range(x.ndim)]
     if op.type == "Size":
-        return b.value(math.prod(listed), np.int64)  # type: ignore[arg-type]
+        return b.value(math.prod(listed), np.int64)
     return b.vector(listed[op.attrs.get("start") : op.attrs.get("end")])
 
 
@@ -45,20 +46,21 @@ def squeeze(b: Builder, op: Op) -> Value:
 
 def reshape(b: Builder, op: Op) -> Value:
     """One padded axis may be merged with, or split into, the axes after it."""
-    (x, sizes), old, new = untrim(b, op.inputs[0]), op.inputs[0].shape, op.results[0].shape or ()
+    (x, sizes), old = untrim(b, op.inputs[0]), op.inputs[0].shape
+    new: tuple[Any, ...] = op.results[0].shape or ()
     if not new and x.ndim:
         return x[(0,) * x.ndim]
     if len(sizes) == 1:
         ((axis, size),) = sizes.items()
         for place, dim in enumerate(new):
-            before, after = new[:place], dims.static(new[place + 1 :])  # type: ignore[arg-type]
+            before, after = new[:place], dims.static(new[place + 1 :])
             if isinstance(dim, int) or after is None or None in before:
                 continue
             if dims.product(before) == dims.product(old[:axis]) and all(
                 isinstance(n, int) or n in old for n in before
-            ):  # type: ignore[arg-type]
+            ):
                 leading = [n if isinstance(n, int) else x.dim(old.index(n)) for n in before]
-                count = size * math.prod(x.dims[axis + 1 :]) / math.prod(after)  # type: ignore[arg-type]
+                count = size * math.prod(x.dims[axis + 1 :]) / math.prod(after)
                 return trim(b, x.reshape(*leading, -1, *after), {place: count})
     raise Declined("it reshapes across an axis whose length depends on the inputs' elements")
 
@@ -104,8 +106,8 @@ def room_for(b: Builder, size: Value) -> int:
 
 
 def slices(b: Builder, op: Op) -> Value:
-    x, starts, ends, axes, steps = [*op.inputs, None, None][:5]
-    starts, ends = b.scalars(starts), b.scalars(ends)
+    x, starts, ends = op.inputs[0], b.scalars(op.inputs[1]), b.scalars(op.inputs[2])
+    axes, steps = [*op.inputs, None, None][3:5]
     steps = [b.constant(1, np.int64)] * len(starts) if steps is None else b.scalars(steps)
     for axis, *bounds in zip(
         range(len(starts)) if axes is None else axes.const.tolist(), starts, ends, steps
@@ -176,10 +178,10 @@ def nonzero(b: Builder, op: Op) -> Value:
         )
     order = b.arange(room, np.float32)
     rest = b.top_k(b.where(b.pad_to(flags, 0, room, 0) > 0, -order, -room), room)[1]
-    coordinates = []
-    for size in x.dims[::-1]:
-        coordinates.insert(0, rest - rest / size * size)
-        rest = rest / size
+    coordinates: list[Value] = []
+    for dim in x.dims[::-1]:
+        coordinates.insert(0, rest - rest / dim * dim)
+        rest = rest / dim
     return trim(b, b.stack(coordinates, 0), {1: b.bounded(flags.sum(0).astype(np.int64), room)})
 
 

@@ -14,14 +14,13 @@ from ..core.value import Op, Value
 from . import arithmetic, layout
 from .markers import is_padded
 
-_UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Elu Erf Exp Floor HardSigmoid HardSwish
-IsInf IsNaN LeakyRelu Log Neg Not PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign
-Sqrt Tan Tanh ThresholdedRelu"""
-_REDUCTIONS = (
-    "ArgMax ArgMin ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare"
-)
-_PER_SAMPLE = """AveragePool BatchNormalization Conv ConvTranspose DepthToSpace DequantizeLinear GlobalAveragePool
-GlobalMaxPool LayerNormalization MaxPool Pad QuantizeLinear Resize"""
+_UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Cast Ceil Celu Clip Cos Cosh Elu Erf Exp Floor HardSigmoid
+HardSwish IsInf IsNaN LeakyRelu Log Neg Not PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh
+Softplus Softsign Sqrt Tan Tanh ThresholdedRelu"""
+_REDUCTIONS = """ArgMax ArgMin ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
+ReduceSumSquare"""
+_PER_SAMPLE = """AveragePool BatchNormalization Conv ConvTranspose DepthToSpace DequantizeLinear
+GlobalAveragePool GlobalMaxPool LayerNormalization MaxPool Pad QuantizeLinear Resize"""
 
 _HANDLERS: dict[str, Callable[[Builder, Op], Value | list[Value]]] = {
     **dict.fromkeys([*BROADCASTING, *_UNARY.split()], arithmetic.elementwise),

@@ -1,7 +1,7 @@
 """FP16, on a finished graph.
 
 Every target: a constant beyond FP16's range, such as an attention mask's -inf, becomes finite.
-Strongly typed targets: every node that is not pinned to FP32 reads and writes FP16, with casts at the borders.
+Strongly typed targets: every node that is not pinned to FP32 takes FP16, with casts at the borders.
 The graph's inputs and outputs keep their types.
 """
 

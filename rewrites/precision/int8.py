@@ -50,7 +50,7 @@ def insert_qdq(graph: gs.Graph, nodes: list[gs.Node], ranges: Mapping[str, float
         return done[x.name, axis]
 
     for node in nodes:
-        x, weight, axis = *node.inputs[:2], _OUTPUT_CHANNEL_AXIS[node.op]
+        (x, weight), axis = node.inputs[:2], _OUTPUT_CHANNEL_AXIS[node.op]
         per_channel = np.moveaxis(abs(weight.values), axis, 0).reshape(weight.shape[axis], -1).max(axis=1)
         node.inputs[0], node.inputs[1] = (
             through_int8(x, np.array(ranges[x.name])),

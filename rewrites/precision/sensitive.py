@@ -1,7 +1,7 @@
 """The nodes that must stay in FP32 when the rest runs in FP16.
 
-FP16 cannot tell pixels apart above 2048, nor count past it. So box decoding stays in FP32, from the last learned
-layer on, and so does all arithmetic that ends in an index or a size.
+FP16 cannot tell pixels apart above 2048, nor count past it. So box decoding stays in FP32, from the last
+learned layer on, and so does all arithmetic that ends in an index or a size.
 """
 
 from collections.abc import Collection, Iterable
@@ -20,7 +20,7 @@ _BOX_COLUMNS = (4, 6)
 def sensitive_nodes(
     graph: gs.Graph, precise: Collection[str], decoders: Collection[str], patterns: Collection[str]
 ) -> list[str]:
-    """`precise` nodes stay in FP32 alone; `decoders` take their neighbours along, up to the learned layers."""
+    """`precise` nodes stay in FP32 alone; `decoders` take neighbours along, up to the learned layers."""
     box_nodes = [node for node in graph.nodes if node.name in decoders]
     box_outputs = [
         x
@@ -56,7 +56,7 @@ def _has_tiny_constant(node: gs.Node) -> bool:
     scalars = [
         x.values for x in node.inputs if isinstance(x, gs.Constant) and _is_float(x) and not is_weight(x)
     ]
-    return any(x.size == 1 and 0 < abs(x.item()) < np.finfo(np.float16).tiny for x in scalars)
+    return any(x.size == 1 and 0 < abs(x.item()) < float(np.finfo(np.float16).tiny) for x in scalars)
 
 
 def _spread(seeds: Iterable[gs.Node], forward: bool) -> dict[str, gs.Node]:
@@ -75,7 +75,7 @@ def _spread(seeds: Iterable[gs.Node], forward: bool) -> dict[str, gs.Node]:
 
 
 def _is_learned(node: gs.Node) -> bool:
-    """A fixed projection of a softmax is no learned layer: it is how PP-YOLOE and PicoDet decode a distance."""
+    """A projection of a softmax is no learned layer: it is how PP-YOLOE and PicoDet decode a distance."""
     if node.op not in _LEARNED:
         return False
     source = node.inputs[0]

@@ -1,1 +1,1 @@
-"""Subgraphs in files that the stock paddle2onnx wrote, turned back into the Paddle ops that they came from."""
+"""Subgraphs from the stock paddle2onnx, turned back into the Paddle ops that they came from."""

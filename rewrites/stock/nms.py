@@ -1,6 +1,6 @@
 """The stock exporter's multiclass_nms3.
 
-[boxes + 1] ─ NonMaxSuppression ─ [drop the background] ─ [TopK] ─ Gather ─ Concat ─ Squeeze    →    multiclass_nms3
+[boxes + 1] ─ NonMaxSuppression ─ [drop the background] ─ [TopK] ─ Gather ─ Concat    →    multiclass_nms3
 
 That subgraph is right for one image only. The op that replaces it is right for any batch.
 """
