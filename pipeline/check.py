@@ -61,7 +61,9 @@ def _check_smallest_size(
     folder: Path, report: Report, feeds: Mapping[str, np.ndarray], plugins: Sequence[Path]
 ) -> list[OutputCheck]:
     """The engine against model.onnx on cropped inputs: TensorRT 8.5 gets some ops right at one size only."""
-    crops = {x.name: feeds[x.name][tuple(map(slice, [None, *x.min[1:]][: len(x.min)]))] for x in report.inputs}
+    crops = {
+        x.name: feeds[x.name][tuple(map(slice, [None, *x.min[1:]][: len(x.min)]))] for x in report.inputs
+    }
     if all(crops[name].shape == feeds[name].shape for name in crops):
         return []
     try:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -119,3 +120,35 @@ def test_a_plugin_library_is_loaded_where_the_engine_is_built(harness, tmp_path)
     assert (tmp_path / "loaded").exists()
     with pytest.raises(pipeline.BadInputError, match="Cannot load the plugin library"):
         pipeline.convert(model, harness.folder(), target="rtx", plugin_libraries=[model / "model.json"])
+
+
+KERNEL = """
+#include "paddle/extension.h"
+std::vector<paddle::Tensor> Triple(const paddle::Tensor& x) {
+  auto out = paddle::empty_like(x);
+  for (int64_t i = 0; i < x.numel(); ++i) out.data<float>()[i] = 3 * x.data<float>()[i];
+  return {out};
+}
+PD_BUILD_OP(triple).Inputs({"X"}).Outputs({"Out"}).SetKernelFn(PD_KERNEL(Triple));
+"""
+SAVE = """
+import paddle
+from paddle.utils.cpp_extension import load
+ops = load("triple_op", ["triple.cc"], build_directory="build")
+spec = [paddle.static.InputSpec([2, 3], name="x")]
+def forward(x):
+    return paddle.tanh(ops.triple(x))
+paddle.jit.save(paddle.jit.to_static(forward, spec, full_graph=True), "m/model")
+"""
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+def test_a_real_custom_op_is_checked_through_its_library(harness, tmp_path):
+    (tmp_path / "triple.cc").write_text(KERNEL)
+    (tmp_path / "save.py").write_text(SAVE)
+    (tmp_path / "build").mkdir()
+    subprocess.run([sys.executable, "save.py"], cwd=tmp_path, check=True, timeout=900)
+    library = next((tmp_path / "build").rglob("*.so"))
+    triple = Rewrite("triple", ("paddle::triple",), lambda b, op: op.inputs[0] * 3, "Mul")
+    options = {"target": "rtx", "rewrites": [triple], "op_libraries": [library]}
+    assert pipeline.convert(tmp_path / "m", harness.folder(), **options).check.agrees
