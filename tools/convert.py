@@ -52,7 +52,7 @@ def _add_nms(group: Any) -> None:
         "--nms",
         choices=["auto", "batched", "batched-static", "efficient", "native", "none"],
         default="auto",
-        help="auto takes BatchedNMSDynamic_TRT where the settings allow Paddle's result, and else native, which "
+        help="auto takes BatchedNMSDynamic_TRT where the settings allow it, and else native, which "
         "needs no plugin; none ends the graph before the NMS",
     )
     group.add_argument(
