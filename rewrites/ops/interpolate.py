@@ -14,6 +14,7 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
+from .channels import channels_first, channels_last
 from .intervals import int_array
 
 _CUBIC = -0.75
@@ -41,7 +42,7 @@ def lower(b: Builder, op: Op) -> Value:
     x, out_size, size_list, scale_tensor = op.operands
     how, rank = _Sampling.of(op.attrs), x.ndim - 2
     last = op.attrs["data_format"].endswith("C")
-    x = x.transpose(0, rank + 1, *range(1, rank + 1)) if last else x
+    x = channels_first(x) if last else x
     if scale_tensor is not None and scale_tensor.const is None and not size_list:
         raise Declined("its scale is computed at run time")
     scales = _scales(op.attrs, None if scale_tensor is None else scale_tensor.const, rank, bool(size_list))
@@ -64,7 +65,7 @@ def lower(b: Builder, op: Op) -> Value:
     else:
         for n in range(rank):
             x = _sample_axis(b, x, 2 + n, sizes[n], ratios[n], how)
-    return x.transpose(0, *range(2, rank + 2), 1) if last else x
+    return channels_last(x) if last else x
 
 
 def _scales(attrs: dict[str, Any], given: np.ndarray | None, rank: int, sized: bool) -> list[float]:

@@ -17,6 +17,7 @@ from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
 from . import windows
+from .channels import channels_first, channels_last
 from .intervals import int_array
 
 
@@ -34,13 +35,13 @@ def lower(b: Builder, op: Op) -> list[Value]:
     x, *given = op.operands
     attrs, rank = op.attrs, x.ndim - 2
     last = attrs.get("data_format", "NCHW").endswith("C")
-    x = x.transpose(0, rank + 1, *range(1, rank + 1)) if last else x
+    x = channels_first(x) if last else x
     kernel = b.scalars(given[0]) if given else [b.constant(k, np.int64) for k in attrs["kernel_size"]]
     if attrs["global_pooling"]:
         kernel = [b.constant(1, np.int64)] * rank
     adaptive = attrs["adaptive"] or attrs["global_pooling"]
     out, index = (_adaptive if adaptive else _sliding)(b, x, kernel, attrs)
-    return [out.transpose(0, *range(2, rank + 2), 1) if last else out, index][: len(op.results)]
+    return [channels_last(out) if last else out, index][: len(op.results)]
 
 
 def _adaptive(b: Builder, x: Value, counts: list[Value], attrs: dict[str, Any]) -> tuple[Value, Value]:

@@ -13,7 +13,6 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from paddle2trt.pipeline import Report
-from paddle2trt.pipeline.engine import machine
 from paddle2trt.tools.cli import main
 
 # A weakly typed builder takes FP16 only where that is faster, which for convolutions this wide it always is.
@@ -41,8 +40,6 @@ def save_overflowing_model(folder):
 
 @pytest.fixture
 def model(tmp_path):
-    if obstacle := machine.why_cannot_run(machine.default_target()):
-        pytest.skip(obstacle)
     return save_overflowing_model(tmp_path)
 
 
