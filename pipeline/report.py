@@ -33,6 +33,10 @@ class Options(BaseModel, frozen=True):
     keep_ops: list[str] = []
     refittable: bool = False
     tactic_sources: list[str] | None = None
+    optimization_level: int | None = Field(default=None, ge=0, le=5)
+    workspace_mib: int | None = Field(default=None, gt=0)
+    forms: dict[str, str] = {}
+    """The form of each lowering that has several, where it is not the default."""
 
 
 class InputRange(BaseModel, frozen=True):
@@ -95,6 +99,8 @@ class Report(BaseModel):
     quantized: bool = False
     activation_ranges: dict[str, float] = {}
     """For a model that we quantized: the largest magnitude of each calibrated tensor."""
+    tuning: dict[str, float | str] = {}
+    """For each variant that --tune tried: its milliseconds, or why it was left out."""
     engine: EngineInfo | None = None
     no_engine: str | None = None
     """Why there is no engine, though one was asked for."""
