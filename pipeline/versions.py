@@ -13,6 +13,9 @@ PACKAGES = (
     "polygraphy",
     "numpy",
     "tensorrt",
+    "tensorrt-cu11",
+    "tensorrt-cu12",
+    "tensorrt-cu13",
     "tensorrt-rtx",
 )
 
