@@ -19,6 +19,7 @@ class Detector(nn.Layer):
         super().__init__()
         self.backbone = nn.Sequential(*(block(a, b) for a, b in ((3, 16), (16, 32), (32, 32))))
         self.class_head = nn.Conv2D(32, CLASSES, 1, bias_attr=nn.initializer.Constant(-2))
+        self.class_head.weight.set_value(self.class_head.weight / 2)  # or the best scores all lie near 1
         self.box_head = nn.Conv2D(32, 4, 1)
 
     def forward(
