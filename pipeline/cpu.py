@@ -6,36 +6,37 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper
 
 from paddle2trt.plugins.references import REFERENCES as PLUGIN_REFERENCES
-from paddle2trt.plugins.targets import OPSET
 from paddle2trt.rewrites import Rewrite
+from paddle2trt.rewrites.core.session import session_for
 from paddle2trt.rewrites.core.value import group
 from paddle2trt.rewrites.order import REWRITES
 from paddle2trt.rewrites.padding import markers
 
 from .errors import BadInputError
-from .onnx_files import IR_VERSION
+
+
+def references(rewrites: Sequence[Rewrite]) -> dict[str, Callable[..., Any]]:
+    """For each "domain::op" that the CPU can run, its NumPy function. The first rewrite's wins."""
+    return {
+        **{f"trt.plugins::{name}": reference for name, reference in PLUGIN_REFERENCES.items()},
+        markers.TRIM: markers.trim_reference,
+        markers.PACK: markers.pack_reference,
+        **{op: rewrite.reference for rewrite in rewrites[::-1] for op in rewrite.ops if rewrite.reference},
+    }
 
 
 class CpuRunner:
     def __init__(self, graph: onnx.GraphProto, rewrites: Sequence[Rewrite] = REWRITES) -> None:
         self._graph, self._rewrites = graph, rewrites
-        self._references: dict[str, Callable[..., Any]] = {
-            **{f"trt.plugins::{name}": reference for name, reference in PLUGIN_REFERENCES.items()},
-            markers.TRIM: markers.trim_reference,
-            markers.PACK: markers.pack_reference,
-            **{
-                op: rewrite.reference for rewrite in rewrites[::-1] for op in rewrite.ops if rewrite.reference
-            },
-        }
+        self._references = references(rewrites)
         self._weights = {tensor.name: tensor for tensor in graph.initializer}
         self._runs = [
             list(nodes) for _, nodes in itertools.groupby(graph.node, lambda n: n.domain and n.name)
         ]
-        self._sessions: dict[tuple[Any, ...], onnxruntime.InferenceSession] = {}
+        self._sessions: dict[tuple[Any, ...], Any] = {}
         self._last_read = {
             name: n for n, nodes in enumerate(self._runs) for node in nodes for name in node.input
         }
@@ -52,13 +53,9 @@ class CpuRunner:
         return {output.name: self._read(output.name, values) for output in self._graph.output}
 
     def _read(self, name: str, values: Mapping[str, Any]) -> Any:
-        return (
-            numpy_helper.to_array(self._weights[name])
-            if name in self._weights
-            else values[name]
-            if name
-            else None
-        )
+        if name in self._weights:
+            return numpy_helper.to_array(self._weights[name])
+        return values[name] if name else None
 
     def _by_reference(self, node: onnx.NodeProto, values: Mapping[str, Any]) -> dict[str, Any]:
         if (reference := self._references.get(f"{node.domain}::{node.op_type}")) is None:
@@ -104,29 +101,8 @@ class CpuRunner:
         try:
             if key not in self._sessions:
                 weights = [self._weights[name] for name in outer if name in self._weights]
-                self._sessions[key] = _session(nodes, feeds, weights, wanted)
+                types = {name: array.dtype for name, array in feeds.items()}
+                self._sessions[key] = session_for(nodes, types, wanted, weights)
             return dict(zip(wanted, self._sessions[key].run(None, feeds)))
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise BadInputError(f"ONNX Runtime cannot run the graph on these inputs: {error}") from None
-
-
-def _session(
-    nodes: list[onnx.NodeProto],
-    feeds: Mapping[str, np.ndarray],
-    weights: list[onnx.TensorProto],
-    wanted: list[str],
-) -> onnxruntime.InferenceSession:
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
-        for name, array in feeds.items()
-    ]
-    graph = helper.make_graph(
-        nodes, "part", inputs, [*map(helper.make_empty_tensor_value_info, wanted)], weights
-    )
-    model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    # The graph is judged as it is written, and not as another optimiser would have it.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx_graphsurgeon as gs
-import onnxruntime
 from onnx import helper, numpy_helper
 
-from paddle2trt.plugins.references import REFERENCES
-from paddle2trt.plugins.targets import OPSET
 from paddle2trt.rewrites import Rewrite
+from paddle2trt.rewrites.core.session import session_for
 from paddle2trt.rewrites.order import REWRITES
-from paddle2trt.rewrites.padding import markers
 
-from ..cpu import CpuRunner
+from ..cpu import CpuRunner, references
 from ..errors import BadInputError
-from ..onnx_files import IR_VERSION, to_model
+from ..onnx_files import to_model
 
 Compute = Callable[[onnx.NodeProto, list[Any]], list[Any]]
 
@@ -98,8 +95,7 @@ class Walker:
 
     def without_reference(self) -> str | None:
         """The first op that only an engine can run."""
-        known = {op for rewrite in self.rewrites if rewrite.reference for op in rewrite.ops}
-        known |= {markers.TRIM, markers.PACK, *(f"trt.plugins::{name}" for name in REFERENCES)}
+        known = references(self.rewrites)
         return next(
             (n.op_type for n in self.nodes if n.domain and f"{n.domain}::{n.op_type}" not in known), None
         )
@@ -159,24 +155,10 @@ def _run(node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
 
 
 @lru_cache(maxsize=1024)
-def _session(
-    op: str, attributes: tuple[bytes, ...], dtypes: tuple[str | None, ...], count: int
-) -> onnxruntime.InferenceSession:
+def _session(op: str, attributes: tuple[bytes, ...], dtypes: tuple[str | None, ...], count: int) -> Any:
     """Weights are fed like any input, so that nodes of one kind share a session."""
     names = [f"x{n}" if dtype else "" for n, dtype in enumerate(dtypes)]
     node = helper.make_node(op, names, [f"y{n}" for n in range(count)])
     node.attribute.extend(map(onnx.AttributeProto.FromString, attributes))
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), None)
-        for name, dtype in zip(names, dtypes)
-        if name
-    ]
-    graph = helper.make_graph(
-        [node], "node", inputs, [*map(helper.make_empty_tensor_value_info, node.output)]
-    )
-    model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
-    options = onnxruntime.SessionOptions()
-    # Hundreds of these live at once, so none may keep threads or memory.
-    options.log_severity_level, options.intra_op_num_threads, options.enable_cpu_mem_arena = 4, 1, False
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    types = {name: np.dtype(dtype) for name, dtype in zip(names, dtypes) if name}
+    return session_for([node], types, node.output, light=True)

@@ -6,12 +6,10 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from onnx import helper
-
-from paddle2trt.plugins.targets import OPSET
 
 from . import dims
 from .inference import as_node, slice_parameters
+from .session import session_for
 from .value import Op
 
 MAX_GROWTH = 1 << 18
@@ -61,23 +59,12 @@ def fold_symbols(op: Op) -> np.ndarray | None:
 
 
 def _ask_onnxruntime(op: Op) -> list[np.ndarray] | None:
-    import onnxruntime
     from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
     node = as_node(op, len(op.results))
     feeds = {name: x.const for name, x in zip(node.input, op.inputs) if name}
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-        for name, array in feeds.items()
-    ]
-    graph = helper.make_graph(
-        [node], "fold", inputs, [*map(helper.make_empty_tensor_value_info, node.output)]
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=8)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        session = session_for([node], {name: x.dtype for name, x in feeds.items()}, node.output, light=True)
     except NoKernel:
         return None
     return session.run(None, feeds)
