@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from paddle2trt.rewrites import Builder, Op, Rewrite, Value
+from paddle2trt.rewrites.ops.signature import GROUPING
 from paddle2trt.rewrites.order import REWRITES
 
 from .errors import BadInputError
@@ -44,9 +45,7 @@ def _as_plugin(name: str) -> Rewrite:
     """TensorRT's parser looks an unknown op up among the plugins, and passes its attributes as the fields."""
 
     def lower(b: Builder, op: Op) -> list[Value]:
-        fields = {
-            key: value for key, value in op.attrs.items() if key not in ("operand_sizes", "result_sizes")
-        }
+        fields = {key: value for key, value in op.attrs.items() if key not in GROUPING}
         return b.emit(Op(f"trt.plugins::{name}", [x for x in op.inputs if x is not None], fields, op.results))
 
     return Rewrite("keep_op", (f"paddle::{name}",), lower, f"the plugin {name}")

@@ -9,11 +9,10 @@ import onnx
 from onnx import helper, numpy_helper
 
 from paddle2trt.rewrites.core.rewrite import Event
+from paddle2trt.rewrites.ops.signature import GROUPING
 
 from .tracing import plain
 from .walk import Walker, origin
-
-_BOOKKEEPING = ("operand_sizes", "result_sizes")
 
 
 def blame(
@@ -46,7 +45,7 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {
         a.name: _as_json(helper.get_attribute_value(a))
         for a in node.attribute
-        if a.type != a.GRAPH and a.name not in _BOOKKEEPING
+        if a.type != a.GRAPH and a.name not in GROUPING
     }
 
 

@@ -31,20 +31,28 @@ def _place(index: Value) -> int:
 
 
 def _written(items: list[Any], item: Any, place: int) -> list[Any]:
-    return [*items[:place], item, *items[place + 1 :]]
+    """None stands at each place that is skipped."""
+    return [*items[:place], *[None] * (place - len(items)), item, *items[place + 1 :]]
+
+
+def _read(b: Builder, op: Op) -> Value:
+    items, place = _items(op.inputs[0]), _place(op.inputs[1])
+    if not -len(items) <= place < len(items) or items[place] is None:
+        raise Declined(f"nothing was written at place {place} of its tensor array")
+    return items[place]
 
 
 def _joined(b: Builder, op: Op) -> list[Value]:
     items, axis = _items(op.inputs[0]), op.attrs["axis"]
-    if not items:
-        raise Declined("its tensor array is empty")
-    items = [item.unsqueeze(axis) for item in items] if op.attrs["use_stack"] else items
-    return [b.concat(items, axis), b.vector([item.dim(axis) for item in items]).astype(np.int32)]
+    if not items or any(item is None for item in items):
+        raise Declined("its tensor array is empty, or has an empty place")
+    joined = b.stack(items, axis) if op.attrs["use_stack"] else b.concat(items, axis)
+    return [joined, b.vector([x.dim(axis) if axis < x.ndim else 0 for x in items]).astype(np.int32)]
 
 
 def _joined_reference(items: list[np.ndarray], *, axis: int, use_stack: int) -> tuple[np.ndarray, np.ndarray]:
-    items = [np.expand_dims(item, axis) for item in items] if use_stack else items
-    return np.concatenate(items, axis), np.array([item.shape[axis] for item in items], np.int32)
+    joined = np.stack(items, axis) if use_stack else np.concatenate(items, axis)
+    return joined, np.array([x.shape[axis] if axis < x.ndim else 0 for x in items], np.int32)
 
 
 def _rewrite(ops: str, apply: Any, reference: Any, lowers_to: str = "nothing") -> Rewrite:
@@ -62,7 +70,7 @@ ARRAY_REWRITES = (
     ),
     _rewrite(
         "array_read slice_array_dense",
-        lambda b, op: _items(op.inputs[0])[_place(op.inputs[1])],
+        _read,
         lambda items, place: items[place.item()],
     ),
     _rewrite(

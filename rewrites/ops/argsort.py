@@ -12,6 +12,7 @@ from ..core.value import Op, Type, Value
 from ..padding.markers import is_padded
 from .signature import by_signature, moved
 from .topk import lower as top_k
+from .topk import sorted_places
 
 _MOST_COMPARED = 4096
 
@@ -35,7 +36,7 @@ def lower(b: Builder, x: Value, axis: int, descending: int, stable: int = 0) -> 
 def reference(x: np.ndarray, axis: int, descending: int, stable: int = 0) -> tuple[np.ndarray, np.ndarray]:
     if x.ndim == 0:
         return x, np.array(0)
-    places = np.argsort(-x if descending else x, axis, kind="stable")
+    places = sorted_places(x, axis, descending)
     return np.take_along_axis(x, places, axis), places
 
 

@@ -43,7 +43,6 @@ def _eye_reference(rows: np.ndarray, columns: np.ndarray, dtype: str) -> np.ndar
 
 CREATION = (
     by_signature("assign_value", "a constant", lambda b, *_, **attrs: b.constant(_listed(**attrs)), _listed),
-    by_signature("assign_out_", "nothing", lambda b, x, out: x, lambda x, out: x),
     by_signature(
         "full_like",
         "Expand",

@@ -14,8 +14,7 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
-from .channels import channels_first, channels_last
-from .intervals import int_array
+from .signature import moved, numbers
 
 _CUBIC = -0.75
 
@@ -42,7 +41,7 @@ def lower(b: Builder, op: Op) -> Value:
     x, out_size, size_list, scale_tensor = op.operands
     how, rank = _Sampling.of(op.attrs), x.ndim - 2
     last = op.attrs["data_format"].endswith("C")
-    x = channels_first(x) if last else x
+    x = moved(x, -1, 1) if last else x
     if scale_tensor is not None and scale_tensor.const is None and not size_list:
         raise Declined("its scale is computed at run time")
     scales = _scales(op.attrs, None if scale_tensor is None else scale_tensor.const, rank, bool(size_list))
@@ -65,7 +64,7 @@ def lower(b: Builder, op: Op) -> Value:
     else:
         for n in range(rank):
             x = _sample_axis(b, x, 2 + n, sizes[n], ratios[n], how)
-    return channels_last(x) if last else x
+    return moved(x, 1, -1) if last else x
 
 
 def _scales(attrs: dict[str, Any], given: np.ndarray | None, rank: int, sized: bool) -> list[float]:
@@ -171,7 +170,7 @@ def reference(x: np.ndarray, out_size: Any, size_list: Any, scale_tensor: Any, *
     axes = range(1, rank + 1) if attrs["data_format"].endswith("C") else range(2, rank + 2)
     scales = _scales(attrs, scale_tensor, rank, bool(size_list))
     if size_list or out_size is not None:
-        sizes = int_array(size_list or out_size)
+        sizes = numbers(size_list or out_size)
     else:
         scaled = [int(np.float32(x.shape[axis]) * np.float32(scale)) for axis, scale in zip(axes, scales)]
         sizes = scaled or _attribute_sizes(attrs, rank)

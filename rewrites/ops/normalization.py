@@ -15,7 +15,7 @@ from ..core.builder import Builder
 from ..core.dims import static
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from .channels import channels_first, channels_last
+from .signature import moved
 
 
 def _standardized(b: Builder, x: Value, first_axis: int, epsilon: float) -> tuple[Value, Value, Value]:
@@ -58,11 +58,11 @@ def lower_layer_norm(b: Builder, op: Op) -> list[Value]:
 def lower_group_norm(b: Builder, op: Op) -> list[Value]:
     x, scale, bias = op.inputs
     last = op.attrs.get("data_format", "NCHW").endswith("C") and x.ndim > 2
-    x = channels_first(x) if last else x
+    x = moved(x, -1, 1) if last else x
     grouped = x.reshape(0, op.attrs.get("groups") or x.dim(1), -1)
     result, mean, variance = _standardized(b, grouped, 2, op.attrs["epsilon"])
     result = _affine(result.reshape(*x.dims), scale, bias, [-1] + [1] * (x.ndim - 2))
-    return [channels_last(result) if last else result, mean, variance]
+    return [moved(result, 1, -1) if last else result, mean, variance]
 
 
 def layer_norm(

@@ -1,7 +1,8 @@
 """pad and pad3d.
 
-a constant                       →    Pad, after a Slice for each negative amount
-reflect, replicate, circular     →    Gather on each padded axis
+a constant, added by fixed amounts    →    Pad
+reflect, replicate, circular          →    Gather on each axis that changes
+any other constant                    →    that Gather, and Where
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from .intervals import int_array
+from ..padding.markers import untrim
+from .signature import numbers
 
 _NUMPY_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -44,6 +46,7 @@ def lower(b: Builder, op: Op) -> Value:
         mode == "constant"
         and x.dtype.kind == "f"
         and fill.const is not None
+        and amounts.keys().isdisjoint(untrim(b, x)[1])
         and all(n.const is not None and n.const >= 0 for n in listed)
     ):
         pads = [amounts.get(axis, (0, 0))[side] for side in (0, 1) for axis in range(x.ndim)]
@@ -76,7 +79,7 @@ def reference(
     pad_value: float = 0,
     data_format: str | None = None,
 ) -> np.ndarray:
-    listed, fill = (paddings, operand.item()) if data_format is None else (int_array(operand), pad_value)
+    listed, fill = (paddings, operand.item()) if data_format is None else (numbers(operand), pad_value)
     amounts = np.array([_amounts(listed, data_format).get(axis, (0, 0)) for axis in range(x.ndim)])
     options: dict[str, Any] = (
         {"constant_values": fill} if mode == "constant" else {"mode": _NUMPY_MODES[mode]}

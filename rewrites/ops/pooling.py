@@ -17,8 +17,7 @@ from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
 from . import windows
-from .channels import channels_first, channels_last
-from .intervals import int_array
+from .signature import moved, numbers
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,13 @@ def lower(b: Builder, op: Op) -> list[Value]:
     x, *given = op.operands
     attrs, rank = op.attrs, x.ndim - 2
     last = attrs.get("data_format", "NCHW").endswith("C")
-    x = channels_first(x) if last else x
+    x = moved(x, -1, 1) if last else x
     kernel = b.scalars(given[0]) if given else [b.constant(k, np.int64) for k in attrs["kernel_size"]]
     if attrs["global_pooling"]:
         kernel = [b.constant(1, np.int64)] * rank
     adaptive = attrs["adaptive"] or attrs["global_pooling"]
     out, index = (_adaptive if adaptive else _sliding)(b, x, kernel, attrs)
-    return [channels_last(out) if last else out, index][: len(op.results)]
+    return [moved(out, 1, -1) if last else out, index][: len(op.results)]
 
 
 def _adaptive(b: Builder, x: Value, counts: list[Value], attrs: dict[str, Any]) -> tuple[Value, Value]:
@@ -118,7 +117,7 @@ def _geometry(sizes: Sequence[Any], kernel: Sequence[int], attrs: dict[str, Any]
 def reference(x: np.ndarray, kernel: Any = None, **attrs: Any) -> tuple[np.ndarray, np.ndarray]:
     last = attrs.get("data_format", "NCHW").endswith("C")
     x = np.moveaxis(x, -1, 1) if last else x
-    sizes, kernel = x.shape[2:], attrs["kernel_size"] if kernel is None else int_array(kernel)
+    sizes, kernel = x.shape[2:], attrs["kernel_size"] if kernel is None else numbers(kernel)
     if attrs["adaptive"] or attrs["global_pooling"]:
         counts = [1] * len(sizes) if attrs["global_pooling"] else kernel
         spans = [[(i * s // n, -(-(i + 1) * s // n)) for i in range(n)] for s, n in zip(sizes, counts)]

@@ -33,7 +33,7 @@ def _reduced(b: Builder, kind: str, x: Value, axes: Sequence[int], keepdim: int)
 
 
 def _plain(names: str, kind: str, function: Callable[..., Any], prepare: Callable[..., Any]) -> Rewrite:
-    """The axes are an operand of some ops, and an attribute of others."""
+    """The axes are an operand of some ops, and an attribute of others. A mean has its operand's type."""
 
     def lower(
         b: Builder,
@@ -45,13 +45,14 @@ def _plain(names: str, kind: str, function: Callable[..., Any], prepare: Callabl
         **rest: Any,
     ) -> Value:
         axes = _axes(x, axis if given is None else known(b, given), reduce_all)
-        return _reduced(b, kind, prepare(x, **rest), axes, keepdim)
+        result = _reduced(b, kind, prepare(x, **rest), axes, keepdim)
+        return result.astype(x.dtype) if kind == "ReduceMean" else result
 
     def reference(
         x: Any, given: Any = None, axis: Any = (), keepdim: int = 0, reduce_all: int = 0, **rest: Any
     ) -> Any:
-        x, axes = prepare(x, **rest), _axes(x, axis if given is None else numbers(given), reduce_all)
-        return function(x, axis=axes, keepdims=bool(keepdim)).astype(x.dtype)
+        y, axes = prepare(x, **rest), _axes(x, axis if given is None else numbers(given), reduce_all)
+        return function(y, axis=axes, keepdims=bool(keepdim)).astype((x if kind == "ReduceMean" else y).dtype)
 
     return by_signature(names, kind, lower, reference)
 

@@ -14,15 +14,16 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from ..padding.markers import untrim
-from .intervals import Interval, int_array, interval
+from ..padding.intervals import Interval, interval
+from ..padding.markers import is_padded, untrim
+from .signature import numbers
 
 
 def lower(b: Builder, op: Op) -> Value:
     x, *given, starts, ends, steps = op.operands
     value = given[0] if given else b.constant(_listed(op.attrs["values"], op.attrs.get("shape", ())), x.dtype)
     layout = _layout(x.ndim, op.attrs.get("decrease_axes", ()), op.attrs.get("none_axes", ()))
-    value = _aligned(untrim(b, value)[0].astype(x.dtype), layout, x.ndim)
+    value = _aligned((value if is_padded(x) else untrim(b, value)[0]).astype(x.dtype), layout, x.ndim)
     bounds = zip(op.attrs.get("axes", ()), *map(b.scalars, (starts, ends, steps)))
     cuts = {axis % x.ndim: interval(b, x.dim(axis), *rest) for axis, *rest in bounds}
     if any(cut.length.const == 0 for cut in cuts.values()):
@@ -83,7 +84,7 @@ def reference(
 ) -> np.ndarray:
     out = x.copy()
     index: list[Any] = [slice(None)] * x.ndim
-    for axis, *bounds in zip(axes, *map(int_array, operands[-3:])):
+    for axis, *bounds in zip(axes, *map(numbers, operands[-3:])):
         index[axis] = slice(*bounds)
     region = out[(*index, ...)]
     if region.size:

@@ -9,7 +9,8 @@ from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
 
-_GROUPING = ("operand_sizes", "result_sizes")
+GROUPING = ("operand_sizes", "result_sizes")
+"""The attributes that the export adds, to say which operands and results are lists."""
 
 
 def by_signature(
@@ -18,7 +19,7 @@ def by_signature(
     """For these ops and their in-place twins. `lower` takes the builder, operands and attributes."""
 
     def apply(b: Builder, op: Op) -> Any:
-        return lower(b, *op.operands, **{k: v for k, v in op.attrs.items() if k not in _GROUPING})
+        return lower(b, *op.operands, **{k: v for k, v in op.attrs.items() if k not in GROUPING})
 
     def as_arrays(*operands: Any, **attrs: Any) -> Any:
         result = reference(*operands, **attrs)

@@ -13,8 +13,9 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
+from ..padding.intervals import cut, within_int32
 from ..padding.markers import untrim
-from .intervals import cut, int_array, within_int32
+from .signature import numbers
 
 
 def lower(b: Builder, op: Op) -> Value:
@@ -40,7 +41,7 @@ def reference(
     x: np.ndarray, *bounds: Any, axes: Sequence[int] = (), decrease_axis: Sequence[int] = (), **_: Any
 ) -> np.ndarray:
     index = [slice(None)] * x.ndim
-    for axis, start, end, *step in zip(axes, *map(int_array, bounds)):
+    for axis, start, end, *step in zip(axes, *map(numbers, bounds)):
         last = axis in decrease_axis and (start, end) == (-1, 0)
         index[axis] = slice(start, None if last else end, *step)
     return x[tuple(index)].squeeze(tuple(decrease_axis))

@@ -38,12 +38,18 @@ def lower(b: Builder, op: Op) -> list[Value]:
     return [trim(b, part.transpose(*order), {**sizes, axis: count}) for part in (values, places)]
 
 
+def sorted_places(x: np.ndarray, axis: int, descending: int) -> np.ndarray:
+    """Equal elements keep their order. Negating an unsigned integer would wrap."""
+    keys = x if not descending else -x if x.dtype.kind == "f" else ~x
+    return np.argsort(keys, axis, kind="stable")
+
+
 def reference(
     x: np.ndarray, k: np.ndarray, *, axis: int, largest: int, sorted: int
 ) -> tuple[np.ndarray, np.ndarray]:
     if x.ndim == 0:
         return x, np.array(0)
-    places = np.argsort(-x if largest else x, axis, kind="stable").take(range(int(k.item())), axis)
+    places = sorted_places(x, axis, largest).take(range(int(k.item())), axis)
     return np.take_along_axis(x, places, axis), places
 
 

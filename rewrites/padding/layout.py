@@ -7,10 +7,11 @@ import numpy as np
 
 from ..core import dims
 from ..core.builder import Builder
+from ..core.inference import elements
 from ..core.rewrite import Declined
 from ..core.value import Op, Size, Value
-from ..ops.intervals import cut
 from .arithmetic import align
+from .intervals import cut
 from .markers import trim, untrim
 
 
@@ -67,7 +68,14 @@ def reshape(b: Builder, op: Op) -> Value:
 
 def expand(b: Builder, op: Op) -> Value:
     wanted = b.scalars(op.inputs[1])
-    x, sizes = untrim(b, op.inputs[0].unsqueeze(*range(len(wanted) - op.inputs[0].ndim)))
+    x = op.inputs[0].unsqueeze(*range(len(wanted) - op.inputs[0].ndim))
+    lengths = untrim(b, x)[1]
+    for axis, size in enumerate(wanted, x.ndim - len(wanted)):
+        if axis in lengths and size.const != 1 and elements(size) != elements(lengths[axis]):
+            # A true length of 1 is repeated.
+            places = b.arange(b.where(size.equals(1), lengths[axis], size))
+            x = x.take(b.minimum(places, lengths[axis] - 1), axis)
+    x, sizes = untrim(b, x)
     rooms: list[Size] = []
     for axis, size in enumerate(wanted, x.ndim - len(wanted)):
         if x.shape[axis] != 1 or axis in sizes:
@@ -78,6 +86,13 @@ def expand(b: Builder, op: Op) -> Value:
         else:
             rooms.append(size)
     return trim(b, x.expand(*rooms), sizes)
+
+
+def pad(b: Builder, op: Op) -> Value:
+    (x, sizes), amounts = untrim(b, op.inputs[0]), b.scalars(op.inputs[1])
+    if op.inputs[1].varies or any(n.const != 0 for axis in sizes for n in amounts[axis :: x.ndim]):
+        raise Declined("Pad cannot change an axis whose length depends on the inputs' elements")
+    return trim(b, b.op("Pad", x, *op.inputs[1:], **op.attrs), sizes)
 
 
 def tile(b: Builder, op: Op) -> Value:

@@ -20,7 +20,7 @@ Softplus Softsign Sqrt Tan Tanh ThresholdedRelu"""
 _REDUCTIONS = """ArgMax ArgMin ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
 ReduceSumSquare"""
 _PER_SAMPLE = """AveragePool BatchNormalization Conv ConvTranspose DepthToSpace DequantizeLinear
-GlobalAveragePool GlobalMaxPool LayerNormalization MaxPool Pad QuantizeLinear Resize"""
+GlobalAveragePool GlobalMaxPool LayerNormalization MaxPool QuantizeLinear Resize"""
 
 _HANDLERS: dict[str, Callable[[Builder, Op], Value | list[Value]]] = {
     **dict.fromkeys([*BROADCASTING, *_UNARY.split()], arithmetic.elementwise),
@@ -35,6 +35,7 @@ _HANDLERS: dict[str, Callable[[Builder, Op], Value | list[Value]]] = {
     "GatherElements": layout.gather,
     "GatherND": layout.gather_nd,
     "NonZero": layout.nonzero,
+    "Pad": layout.pad,
     "Range": layout.count_up,
     "Reshape": layout.reshape,
     "Shape": layout.shape,

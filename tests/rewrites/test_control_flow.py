@@ -70,3 +70,27 @@ def test_a_write_inside_a_branch_reaches_later_readers(harness):
         return nn.cond(flag > 0, write, lambda: x - 1), y + 1
 
     harness.check(build, *({"x": randn(3, 2), "flag": np.float32([n])} for n in (1, -1)))
+
+
+def written_at(places, x):
+    array = paddle.tensor.create_array("float32")
+    for n in places:
+        array = paddle.tensor.array_write(x * (n + 1), paddle.full([1], n, "int64"), array)
+    return array
+
+
+def test_a_tensor_array_may_be_filled_in_any_order(harness):
+    def build(x):
+        array, joined = written_at([2, 0, 1], x), paddle.tensor.manipulation.tensor_array_to_tensor
+        first = paddle.tensor.array_read(array, paddle.full([1], 0, "int64"))
+        return first, *joined(array, 1, use_stack=True), *joined(array, 1)
+
+    harness.check(build, {"x": randn(2, 4)})
+
+
+def test_reading_an_empty_place_of_a_tensor_array_is_named(harness):
+    def build(x):
+        return paddle.tensor.array_read(written_at([2], x), paddle.full([1], 1, "int64"))
+
+    with pytest.raises(pipeline.NotConvertibleError, match="nothing was written at place 1"):
+        pipeline.convert(harness.save(build, {"x": randn(2, 4)}), harness.folder(), target="rtx")

@@ -172,6 +172,7 @@ CASES = {
             P.sum(x, 1, "int32"),
         ]
     ),
+    "means_of_integers": Case(lambda i, k, p: [i.mean(1), k.mean(), p.mean(-1)]),
     "reductions_of_integers": Case(
         lambda i, k, big, p, s: [
             i.sum(1),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.builder import Builder
 from ..core.value import END, Size, Value
-from ..padding.markers import trim, untrim
+from .markers import trim, untrim
 
 
 class Interval(NamedTuple):
@@ -53,8 +53,3 @@ def cut(b: Builder, x: Value, axis: int, start: Value, end: Value, step: Value) 
         reach = room if known[2] is None else (room - 1) / abs(known[2]) + 1
         padded = padded.take((first + b.arange(reach) * step).clip(0, room - 1), axis)
     return trim(b, padded, {**sizes, axis: b.bounded(length, padded.dim(axis))})
-
-
-def int_array(operand: np.ndarray | list[np.ndarray]) -> list[int]:
-    """For references: Paddle's IntArray, which is a short tensor or a list of one-element tensors."""
-    return [int(n) for part in (operand if isinstance(operand, list) else [operand]) for n in part.flat]
