@@ -14,6 +14,8 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from paddle2trt.pipeline.fleet.cache import FORMAT, Listed
 from paddle2trt.pipeline.fleet.results import JUNIT, SUMMARY, BatchResult, JobResult, Listener, Update
 
+from .terminal import print_table
+
 
 @contextlib.contextmanager
 def live(quiet: bool) -> Iterator[Listener]:
@@ -58,7 +60,7 @@ def show_result(result: BatchResult, as_json: bool, dry_run: bool) -> None:
         rows = [
             [x.name, x.target or "-", _precision(x), _stages(x, "cached"), _stages(x, "to run")] for x in jobs
         ]
-        _table(["Job", "Target", "Precision", "Cached", "To run"], rows)
+        print_table([["Job", "Target", "Precision", "Cached", "To run"], *rows])
         print(f"\n{len(jobs)} jobs: {cached} cached, {len(jobs) - cached} to run.")
     else:
         agreement = {True: "agrees", False: "DIFFERS", None: "not checked"}
@@ -66,7 +68,7 @@ def show_result(result: BatchResult, as_json: bool, dry_run: bool) -> None:
             [x.name, x.target or "-", _precision(x), _status(x), agreement[x.agrees], f"{x.seconds:.1f} s"]
             for x in jobs
         ]
-        _table(["Job", "Target", "Precision", "Status", "Check", "Time"], rows)
+        print_table([["Job", "Target", "Precision", "Status", "Check", "Time"], *rows])
         print()
         for note in dict.fromkeys(note for job in jobs for note in job.notes):
             print(f"{note} ({sum(note in job.notes for job in jobs)} of the jobs)")
@@ -100,7 +102,7 @@ def show_cache(kept: Sequence[Listed], removed: Sequence[Listed] | None, listed:
             ]
             for x in kept
         ]
-        _table(["Key", "Stage", "Made for", "Size", "Last used"], rows)
+        print_table([["Key", "Stage", "Made for", "Size", "Last used"], *rows])
     for words, entries in (("Removed", removed), ("The cache holds", kept)):
         if entries is not None:
             print(f"{words} {len(entries)} entries, {decimal(sum(x.size for x in entries))}.")
@@ -119,11 +121,3 @@ def _precision(job: JobResult) -> str:
 
 def _stages(job: JobResult, state: str) -> str:
     return ", ".join(name for name, found in job.stages.items() if found == state) or "-"
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Never wrapped or cut, so that a CI log can be searched for a job's name."""
-    widths = [max(map(len, column)) for column in zip(headings, *rows)]
-    for row in (headings, *rows):
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip()
-        print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

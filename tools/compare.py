@@ -64,13 +64,10 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _show(result: Comparison) -> None:
-    from .terminal import print_rows
+    from .terminal import print_rows, print_table
     from .views import wording
 
-    rows = [wording.COLUMNS, *(row.cells for row in wording.table(result))]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+    print_table([wording.COLUMNS, *(row.cells for row in wording.table(result))])
     print()
     print_rows(wording.findings(result))
 

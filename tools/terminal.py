@@ -1,7 +1,7 @@
 """Progress on stderr, and tables on stdout."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -27,3 +27,10 @@ def print_rows(rows: Iterable[tuple[str, Iterable[str]]]) -> None:
     for heading, lines in filled:
         for n, line in enumerate(lines):
             print(f"{'' if n else heading:<{width}}  {line}")
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row holds the headings. Nothing is wrapped or cut, so that a CI log can be searched."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())

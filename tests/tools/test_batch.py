@@ -178,4 +178,4 @@ def test_a_name_that_the_terminal_cannot_spell(tmp_path):
         "--dry-run",
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
     )
-    assert (run.returncode, run.stdout.splitlines()[1][0]) == (0, "?")
+    assert (run.returncode, run.stdout.splitlines()[1][0]) == (0, "\\")

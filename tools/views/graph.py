@@ -8,6 +8,7 @@ from itertools import pairwise
 import onnx
 
 from paddle2trt.pipeline.comparison.blame import attributes
+from paddle2trt.pipeline.comparison.walk import origin
 
 from .markup import BAD, CHANGED, INK, MUTED, Html, svg, tag
 
@@ -122,7 +123,7 @@ def _draw(
     dims = shapes[tensor].type.tensor_type.shape.dim if tensor in shapes else []
     shape = "×".join(str(dim.dim_value or "?") for dim in dims)
     details = [node.name, *(f"{k} = {v}" for k, v in attributes(node).items())] if node else ["input"]
-    second = shape if tensor in ours else f"{node.name.split('/')[0] if node else 'input'} {shape}"
+    second = shape if tensor in ours else f"{origin(node) if node else 'input'} {shape}"
     return tag(
         "g",
         tag("title", "\n".join([*details, f"→ {tensor} {shape}"])),
