@@ -66,7 +66,7 @@ def image_feeds(path: Path, inputs: Sequence[InputRange], model: Path) -> dict[s
     try:
         with Image.open(path) as file:
             pixels = np.asarray(ImageOps.exif_transpose(file).convert("RGB"), np.float32)
-    except OSError as error:
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise BadInputError(f"Cannot read the image {path}: {error}.") from None
     picture = _Picture(pixels, (pixels.shape[0], pixels.shape[1]), "Deploy" in found[1])
     _preprocess(picture, *found)

@@ -84,6 +84,13 @@ def test_preprocessing_that_cannot_be_followed(tmp_path, steps, message):
         feeds_for(tmp_path, {"Preprocess": steps})
 
 
+def test_an_image_of_too_many_pixels_is_refused(tmp_path):
+    (tmp_path / "huge.ppm").write_bytes(b"P6 99999 99999 255 ")
+    save_settings(tmp_path, {"Preprocess": [{"type": "Permute"}]})
+    with pytest.raises(pipeline.BadInputError, match=r"Cannot read the image .*huge\.ppm.*exceeds limit"):
+        image_feeds(tmp_path / "huge.ppm", [], tmp_path)
+
+
 def test_a_folder_of_images(detector, converted_detector, tmp_path):
     (images := tmp_path / "images").mkdir()
     for n, name in enumerate(["a.jpg", "b.PNG"]):
