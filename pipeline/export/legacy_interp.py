@@ -1,6 +1,6 @@
 """The first interpolation ops, which Paddle 3 no longer has, as their _v2 successors.
 
-They have one scale for both axes, which only sets the size: they sample at in/out, where _v2 takes 1/scale.
+They have one scale for all axes, which only sets the size: they sample at in/out, where _v2 takes 1/scale.
 """
 
 from typing import Any
@@ -9,7 +9,14 @@ from paddle.base.proto import framework_pb2 as pb
 
 from .legacy_block import BlockEditor, arguments, attribute, set_arguments, set_attribute
 
-FIRST_INTERP_OPS = ("bicubic_interp", "bilinear_interp", "nearest_interp")
+FIRST_INTERP_OPS = {
+    "linear_interp": 1,
+    "bicubic_interp": 2,
+    "bilinear_interp": 2,
+    "nearest_interp": 2,
+    "trilinear_interp": 3,
+}
+"""How many axes each one resizes."""
 _DEFAULTS = {
     "data_layout": "NCHW",
     "align_corners": True,
@@ -29,7 +36,7 @@ def mend_interp(block: BlockEditor, op: Any) -> None:
         if scale_tensor or (scale > 0 and not scale.is_integer()):
             set_arguments(op.inputs, "OutSize", [_scaled_size(block, op, scale, scale_tensor)])
         elif scale > 0:  # in/out is exactly 1/scale
-            scales = [scale, scale]
+            scales = [scale] * FIRST_INTERP_OPS[op.type]
     op.type += "_v2"
     set_arguments(op.inputs, "Scale", [])
     listed = next((a for a in op.attrs if a.name == "scale"), None) or op.attrs.add(name="scale")
@@ -39,19 +46,20 @@ def mend_interp(block: BlockEditor, op: Any) -> None:
 
 
 def _scaled_size(block: BlockEditor, op: Any, scale: float, scale_tensor: list[str]) -> str:
-    """Height and width, multiplied in FP32 and rounded down."""
+    """The resized axes, multiplied in FP32 and rounded down."""
     (x,), first = arguments(op.inputs, "X"), 1 if attribute(op, "data_layout") == "NHWC" else 2
+    count = FIRST_INTERP_OPS[op.type]
 
-    def pair(kind: str, dtype: int, inputs: dict[str, str], **attributes: Any) -> str:
-        return block.add(kind, block.declare(dtype, [2]), inputs, **attributes)
+    def sizes(kind: str, dtype: int, inputs: dict[str, str], **attributes: Any) -> str:
+        return block.add(kind, block.declare(dtype, [count]), inputs, **attributes)
 
-    shape = block.add("shape", block.declare(_INT32, [4]), {"Input": x})
-    size = pair(
-        "slice", _INT32, {"Input": shape}, axes=[0], starts=[first], ends=[first + 2], infer_flags=[1]
+    shape = block.add("shape", block.declare(_INT32, [count + 2]), {"Input": x})
+    size = sizes(
+        "slice", _INT32, {"Input": shape}, axes=[0], starts=[first], ends=[first + count], infer_flags=[1]
     )
-    size = pair("cast", _FP32, {"X": size}, in_dtype=_INT32, out_dtype=_FP32)
+    size = sizes("cast", _FP32, {"X": size}, in_dtype=_INT32, out_dtype=_FP32)
     if scale_tensor:
-        size = pair("elementwise_mul", _FP32, {"X": size, "Y": scale_tensor[0]}, axis=-1)
+        size = sizes("elementwise_mul", _FP32, {"X": size, "Y": scale_tensor[0]}, axis=-1)
     else:
-        size = pair("scale", _FP32, {"X": size}, scale=scale, bias=0.0, bias_after_scale=True)
-    return pair("cast", _INT32, {"X": size}, in_dtype=_FP32, out_dtype=_INT32)
+        size = sizes("scale", _FP32, {"X": size}, scale=scale, bias=0.0, bias_after_scale=True)
+    return sizes("cast", _INT32, {"X": size}, in_dtype=_FP32, out_dtype=_INT32)
