@@ -1,37 +1,47 @@
 """Named arrays from the user: reading them, and fitting them to a model's inputs."""
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from . import size_limits
 from .errors import BadInputError
+from .export.summary import TensorInfo
+from .report import InputRange
+from .shapes import require_shape
+from .user_files import require_contents
 
 Arrays: TypeAlias = str | Path | Mapping[str, np.ndarray]
 
 
-class _Typed(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def dtype(self) -> str: ...
-
-
-def read_arrays(source: Arrays) -> dict[str, np.ndarray]:
+def read_arrays(source: Arrays, names: Collection[str] | None = None) -> dict[str, np.ndarray]:
+    """Those of these names, which must be there, or else all."""
     if isinstance(source, Mapping):
-        return {name: np.asarray(array) for name, array in source.items()}
+        return _pick(source, names, label_of(source))
+    require_contents(path := Path(source).expanduser())
+    most = max(size_limits.UNPACKED_BYTES, path.stat().st_size)
     try:
-        with (
-            Path(source).expanduser().open("rb") as file,
-            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
-        ):
-            return dict(archive)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip
+            if sum(x.file_size for x in archive.zip.infolist()) > most:
+                raise BadInputError(
+                    f"{source} unpacks to more than {size_limits.spell_bytes(most)}, "
+                    "which is the limit. Save fewer samples in each file."
+                )
+            return _pick(archive, names, label_of(source))
+    except BadInputError:
+        raise
+    except Exception as error:  # zipfile, its decompressors and NumPy's header parser share no base class
         raise BadInputError(
             f"Cannot read {source}: {error}. Save the inputs with numpy.savez(path, name=array)."
         ) from None
+
+
+def label_of(source: Arrays) -> str:
+    return "The inputs" if isinstance(source, Mapping) else str(source)
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -46,14 +56,12 @@ def numbered(outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
     return {f"out{n}": array for n, array in enumerate(outputs)}
 
 
-def read_feeds(source: Arrays, inputs: Sequence[_Typed]) -> dict[str, np.ndarray]:
-    """One array for each input, of that input's type."""
-    arrays, label = read_arrays(source), "The inputs" if isinstance(source, Mapping) else str(source)
-    if missing := [x.name for x in inputs if x.name not in arrays]:
-        raise BadInputError(
-            f"{label}: no array is called {', '.join(missing)}. "
-            f"The model takes {', '.join(x.name for x in inputs)}; found {', '.join(arrays) or 'nothing'}."
-        )
+def read_feeds(source: Arrays, inputs: Sequence[TensorInfo | InputRange]) -> dict[str, np.ndarray]:
+    """One array for each input, of that input's type and rank."""
+    arrays, label = read_arrays(source, [x.name for x in inputs]), label_of(source)
+    for x in inputs:
+        declared = x.shape if isinstance(x, TensorInfo) else [-1] * len(x.min)
+        require_shape(x.name, declared, arrays[x.name].shape, label)
     return {x.name: cast(arrays[x.name], np.dtype(x.dtype), f"{label}: {x.name}") for x in inputs}
 
 
@@ -64,10 +72,19 @@ def cast(array: np.ndarray, dtype: np.dtype, label: str) -> np.ndarray:
     if array.dtype.kind in "biuf":
         with np.errstate(all="ignore"):
             result = array.astype(dtype)
-        if (
-            (np.isfinite(result) == np.isfinite(array)).all()
-            if dtype.kind == "f"
-            else (result == array).all()
-        ):
+        rounds = array.dtype.kind == dtype.kind == "f"
+        if (np.isfinite(result) == np.isfinite(array) if rounds else result == array).all():
             return result
     raise BadInputError(f"{label} is {array.dtype}, with values that {dtype} cannot hold.")
+
+
+def _pick(
+    arrays: Mapping[str, np.ndarray], names: Collection[str] | None, label: str
+) -> dict[str, np.ndarray]:
+    found = list(arrays)
+    if names is not None and (missing := [name for name in names if name not in found]):
+        raise BadInputError(
+            f"{label}: no array is called {', '.join(missing)}. "
+            f"The model takes {', '.join(names)}; found {', '.join(found) or 'nothing'}."
+        )
+    return {name: np.asarray(arrays[name]) for name in (found if names is None else names)}

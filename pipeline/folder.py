@@ -9,6 +9,7 @@ from .errors import BadInputError
 from .report import FILE as REPORT
 from .report import Report
 from .scratch import scratch_in, sweep
+from .user_files import reading
 
 EXPORTED, MODEL, ENGINE = "exported.onnx", "model.onnx", "model.engine"
 INPUTS, EXPECTED, LOG = "inputs.npz", "expected.npz", "log.txt"
@@ -19,15 +20,15 @@ _UNFINISHED = ".paddle2trt-unfinished"
 
 def check_writable(folder: Path) -> None:
     """Refuse a place that holds someone's files, and no result of ours."""
-    if folder.exists() and not folder.is_dir():
-        raise BadInputError(f"{folder} is a file. Name a folder with -o.")
-    if folder.is_dir() and _earlier(folder) is None:
-        names = sorted(p.name for p in folder.iterdir())
-        damaged = _UNFINISHED in names or {REPORT, EXPORTED} <= set(names)
-        if not damaged and (foreign := [n for n in names if not n.startswith(".")]):
-            raise BadInputError(
-                f"{folder} holds other files, such as {foreign[0]}. Name a new or empty folder with -o."
-            )
+    with reading(folder):
+        if folder.exists() and not folder.is_dir():
+            raise BadInputError(f"{folder} is a file. Name a folder with -o.")
+        names = sorted(p.name for p in folder.iterdir()) if folder.exists() else []
+    ours = _earlier(folder) or _UNFINISHED in names or {REPORT, EXPORTED} <= set(names)
+    if not ours and (foreign := [name for name in names if not name.startswith(".")]):
+        raise BadInputError(
+            f"{folder} holds other files, such as {foreign[0]}. Name a new or empty folder with -o."
+        )
 
 
 @contextlib.contextmanager
@@ -39,7 +40,7 @@ def staging(folder: Path) -> Iterator[Path]:
             yield scratch
     except OSError as error:
         raise BadInputError(
-            f"Cannot write {folder}: {error}. Free some space, or name another folder."
+            f"Cannot write {folder}: {error.strerror or error}. Name a folder that you can write, with room."
         ) from None
 
 

@@ -1,13 +1,16 @@
 """Input shapes from the YAML file that PaddleDetection, PaddleX or PaddleSeg ships with a model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from . import size_limits
 from .errors import BadInputError
 from .export.summary import TensorInfo
+from .user_files import reading, require_contents
 
 FILES = ("infer_cfg.yml", "inference.yml", "deploy.yaml")
 _SHORTEST_SIDE = 128
@@ -21,11 +24,16 @@ def find_settings(folder: Path) -> tuple[Path, dict[str, Any]] | None:
     path = next((folder / name for name in FILES if (folder / name).is_file()), None)
     if path is None:
         return None
+    with reading(path):
+        if path.stat().st_size:
+            require_contents(path, size_limits.YAML_BYTES)
+        text = path.read_bytes()
     try:
-        settings = yaml.load(path.read_bytes(), _Loader)
-    except yaml.YAMLError as error:
+        settings = yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+        # Beside its own errors, PyYAML lets through those of a value that does not fit its tag.
         raise BadInputError(
-            f"{path} is not valid YAML: {error}\nMend it, or give the shapes with --shape."
+            f"{path} is not valid YAML: {error}\nMend it, as UTF-8, or give the shapes with --shape."
         ) from None
     return path, settings if isinstance(settings, dict) else {}
 
@@ -41,16 +49,8 @@ def released_shapes(folder: Path, inputs: Sequence[TensorInfo]) -> tuple[dict[st
         image = next((x for x in inputs if len(x.shape) == 4 and -1 in x.shape[1:]), None)
         if image and image.name not in shapes and (sizes := _image_sizes(settings)):
             shapes[image.name] = [[1, 3, *size] for size in sizes]
-        # Where the program fixes a dimension, that holds.
-        return {
-            x.name: [
-                [int(n if fixed < 0 else fixed) for n, fixed in zip(shape, x.shape, strict=True)]
-                for shape in shapes[x.name]
-            ]
-            for x in inputs
-            if x.name in shapes
-        }, path.name
-    except (TypeError, ValueError, KeyError, AttributeError) as error:
+        return {x.name: _range(x, shapes[x.name]) for x in inputs if x.name in shapes}, path.name
+    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise BadInputError(
             f"Cannot read input shapes from {path} ({error!r}). Give them with --shape."
         ) from None
@@ -59,8 +59,22 @@ def released_shapes(folder: Path, inputs: Sequence[TensorInfo]) -> tuple[dict[st
 def preprocessing(settings: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """Each step's name and parameters. The suites write a step as {type: Name, …} or as {Name: {…}}."""
     steps = next(_values(settings, "Preprocess", "transform_ops", "transforms"), None) or []
-    named = [(step["type"], step) if "type" in step else next(iter(step.items())) for step in steps]
+    named = [
+        (step["type"], step) if "type" in step else next(iter(step.items()), ("", None)) for step in steps
+    ]
     return [(name, parameters or {}) for name, parameters in named]
+
+
+def _range(x: TensorInfo, shapes: Range) -> Range:
+    """Where the program fixes a dimension, that holds."""
+    found = [
+        [int(n if fixed < 0 else fixed) for n, fixed in zip(shape, x.shape, strict=True)] for shape in shapes
+    ]
+    found = found * 3 if len(found) == 1 else found
+    in_order = len(found) == 3 and all(0 < low <= best <= high for low, best, high in zip(*found))
+    if not in_order or math.prod(found[2]) > size_limits.INPUT_ELEMENTS:
+        raise ValueError(f"{x.name} would range over {found}")
+    return found
 
 
 def _image_sizes(settings: dict[str, Any]) -> Range | None:
@@ -97,6 +111,22 @@ def _values(node: Any, *keys: str) -> Iterator[Any]:
 
 class _Loader(yaml.SafeLoader):
     """The suites dump Python's tuples, which the safe loader alone refuses."""
+
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._count, self._sizes = 0, dict[Any, int]()
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Counts the values as they will be walked: a few aliases can stand for billions, or for a cycle."""
+        start, alias = self._count, self.check_event(yaml.AliasEvent)
+        node = super().compose_node(parent, index)
+        self._count += self._sizes.get(node, size_limits.YAML_VALUES) if alias else 1
+        if self._count > size_limits.YAML_VALUES:
+            raise yaml.YAMLError(
+                f"it stands for more than {size_limits.YAML_VALUES:,} values, which is the limit"
+            )
+        self._sizes[node] = self._count - start
+        return node
 
 
 def _tuple(loader: _Loader, node: Any) -> list[Any]:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import codecs
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
+from paddle2trt.plugins.targets import TARGETS
 from paddle2trt.rewrites.core.rewrite import Event, Limit, NmsMode, Precision
 from paddle2trt.rewrites.runner import Output
 
 from .errors import BadInputError
 from .export.edits import Edits
+from .user_files import reading, require_contents
 
 FORMAT = 1
 FILE = "report.json"
@@ -116,18 +120,24 @@ class Report(BaseModel):
     @classmethod
     def load(cls, folder: str | Path) -> Report:
         path = Path(folder).expanduser().absolute() / FILE
-        if not path.is_file():
-            raise BadInputError(f"{path} is missing. Name a folder that `paddle2trt convert` wrote.")
+        with reading(path):
+            if not path.is_file():
+                raise BadInputError(f"{path} is missing. Name a folder that `paddle2trt convert` wrote.")
+            require_contents(path)
+            text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         try:
-            if (found := _Header.model_validate_json(path.read_bytes()).format) > FORMAT:
+            if (found := _Header.model_validate_json(text).format) > FORMAT:
                 raise BadInputError(
                     f"{path} has format {found}, from a newer paddle2trt. Upgrade to read it."
                 )
-            report = cls.model_validate_json(path.read_bytes())
+            report = cls.model_validate_json(text)
         except ValidationError as error:
-            raise BadInputError(
-                f"{path} is damaged ({first_problem(error)}). Convert the model again."
-            ) from None
+            raise _damaged(path, first_problem(error)) from None
+        if report.options.target not in TARGETS:
+            raise _damaged(path, f"there is no target {report.options.target}")
+        types = [x.dtype for x in report.inputs] + [x.dtype for x in report.outputs]
+        if odd := [name for name in types if name not in np.sctypeDict]:
+            raise _damaged(path, f"there is no type {odd[0]}")
         report.folder = path.parent
         return report
 
@@ -137,6 +147,10 @@ class Report(BaseModel):
 
 class _Header(BaseModel):
     format: int
+
+
+def _damaged(path: Path, problem: str) -> BadInputError:
+    return BadInputError(f"{path} is damaged ({problem}). Convert the model again.")
 
 
 def make_options(**given: Any) -> Options:

@@ -127,8 +127,8 @@ def _stop_everyone() -> None:
 def _start(environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     """Linux ties a child's life to the thread that started it, so each child gets one that waits for it."""
     code = (
-        "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-        f"sys.path[:] = {sys.path!r}; import {__name__} as w; w.serve()"
+        f"import sys; sys.path[:] = {sys.path!a}; "  # first, or the current folder could supply a module
+        f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as w; w.serve()"
     )
     started: Future[subprocess.Popen[bytes]] = Future()
 

@@ -8,10 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Arrays, numbered, read_feeds, write_arrays
+from ..arrays import Arrays, label_of, numbered, read_feeds, write_arrays
 from ..errors import BadInputError
 from ..execution import execute, require_within_limits
 from ..report import Backend, Report
+from ..shapes import check_in_range
 from ..source import find_libraries
 
 
@@ -34,9 +35,8 @@ def run(
     if backend not in ("auto", "tensorrt", "onnxruntime"):
         raise BadInputError(f"There is no backend {backend}. Choose from auto, tensorrt, onnxruntime.")
     report = Report.load(folder)
-    result = execute(
-        report.folder, report, read_feeds(inputs, report.inputs), backend, find_libraries(plugin_libraries)
-    )
+    check_in_range(feeds := read_feeds(inputs, report.inputs), report.inputs, label_of(inputs))
+    result = execute(report.folder, report, feeds, backend, find_libraries(plugin_libraries))
     require_within_limits(result.passed_limits)
     if outputs is not None:
         _save(Path(outputs).expanduser(), result.outputs)

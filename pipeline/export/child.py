@@ -19,6 +19,7 @@ from .pir import read_document, read_pir
 from .program import Operation, Program, flat, plain
 from .stock import export_ops
 from .summary import Subject, Summary, TensorInfo
+from .vetting import vet_constants, vet_inputs
 from .weights import read_weights, write_weights
 
 
@@ -58,9 +59,16 @@ def load(subject: Subject) -> Summary:
 def export(subject: Subject, whole: Collection[str], path: Path) -> None:
     loaded = _load(subject)
     program = loaded.program
-    weights = read_weights(subject.source.weights, loaded.weight_names, program.weights)
+    weights = read_weights(subject.source, loaded.weight_names, program.weights)
     stock = export_ops(_stock_ops(program, whole), program.body.read(), program.document["base_code"])
     path.write_bytes(assemble(program, stock, weights).SerializeToString())
+
+
+def load_in_paddle(subject: Subject) -> None:
+    """Raises if Paddle's own reader refuses the program."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.json").write_text(json.dumps(_load(subject).program.document))
+        paddle.base.core.deserialize_pir_program(f"{folder}/model.json", paddle.static.Program())
 
 
 def export_first(subject: Subject, whole: Collection[str], count: int) -> None:
@@ -83,7 +91,7 @@ def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarra
         program, weights = _files_to_run(subject, loaded, Path(folder))
         config = paddle.inference.Config()
         config.set_prog_file(str(program))
-        if weights.is_file():
+        if weights.is_file() and weights.stat().st_size:
             config.set_params_file(str(weights))
         config.disable_gpu()
         config.disable_mkldnn()
@@ -105,20 +113,25 @@ def predict(subject: Subject, feeds: Mapping[str, np.ndarray]) -> list[np.ndarra
 
 
 def _files_to_run(subject: Subject, loaded: _Loaded, folder: Path) -> tuple[Path, Path]:
-    """As close to the user's own files as the edits allow, so the reference owes little to our reader."""
+    """As close to the user's own files as the edits allow, so the reference owes little to our reader.
+
+    Paddle gets only what was vetted, under plain names in a folder that it may write to.
+    """
     source, program, legacy, edited = subject.source, loaded.program, loaded.legacy, subject.edits != Edits()
-    if edited and not (legacy and runs_only_as_legacy(legacy)):
-        (folder / "model.json").write_text(json.dumps(without_dead_ops(program)))
-        if {x.name for x in program.weights} == set(loaded.weight_names):
-            return folder / "model.json", source.weights
-        weights = read_weights(source.weights, loaded.weight_names, program.weights)
-        write_weights(folder / "model.pdiparams", {x.name: weights[x.name] for x in program.weights})
-        return folder / "model.json", folder / "model.pdiparams"
-    if legacy:
+    weights, needed = read_weights(source, loaded.weight_names, program.weights), loaded.weight_names
+    if legacy and (not edited or runs_only_as_legacy(legacy)):
         message = edited_message(legacy, subject.edits, program) if edited else legacy.message
-        (folder / "model.pdmodel").write_bytes(message.SerializeToString())
-        return folder / "model.pdmodel", source.weights
-    return source.program, source.weights
+        (program_file := folder / "model.pdmodel").write_bytes(message.SerializeToString())
+    else:
+        document = without_dead_ops(program) if edited else program.document
+        (program_file := folder / "model.json").write_text(json.dumps(document))
+        needed = [x.name for x in program.weights]
+    weights_file = folder / "model.pdiparams"
+    if source.file_per_weight or set(needed) != set(weights):
+        write_weights(weights_file, {name: weights[name] for name in needed})
+    elif needed:
+        weights_file.symlink_to(source.weights)
+    return program_file, weights_file
 
 
 def _load(subject: Subject) -> _Loaded:
@@ -132,6 +145,8 @@ def _load(subject: Subject) -> _Loaded:
         names = legacy.weight_names if legacy else [weight.name for weight in program.weights]
         if edits != Edits():
             program = read_pir(apply_edits(program, edits), path)
+        vet_inputs(path, program)
+        vet_constants(path, program)
         _loaded[subject] = _Loaded(program, names, legacy)
     return _loaded[subject]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..errors import BadInputError
 from .edits import NMS_OPS, Edits, no_such_tensor
-from .program import Json, Program, Tensor, flat
+from .program import Json, Program, Tensor, flat, inner_blocks, top_block
 
 _STRUCTURE = ("p", "1.data", "1.feed", "1.fetch")
 _PACKING = ("0.combine", "0.split", "0.slice")
@@ -24,7 +24,7 @@ def apply_edits(program: Program, edits: Edits) -> Json:
             )
         chosen = dict(zip(("boxes", "scores", "rois_num"), flat(nms[-1].operands)))
     if chosen:
-        block = _top_block(program.document)
+        block = top_block(program.document)
         first_free = 1 + max(_numbers(block))
         block["ops"] = [op for op in block["ops"] if op["#"] != "1.fetch"] + [
             _fetch(name, n, program.numbers[x], {"%": first_free + n, "TT": x.type})
@@ -36,7 +36,7 @@ def apply_edits(program: Program, edits: Edits) -> Json:
 def without_dead_ops(program: Program) -> Json:
     """Paddle runs every op that it is given, and one behind the new outputs may be one that it lacks."""
     live = {op.first_result for op in program.body.operations}
-    block, kept, known = _top_block(program.document), [], {0}
+    block, kept, known = top_block(program.document), [], {0}
     for op in block["ops"]:
         results = _results(op)
         packs = op["#"] in _PACKING and all(operand["%"] in known for operand in op["I"])
@@ -60,16 +60,12 @@ def _find(program: Program, name: str) -> Tensor:
 def _numbers(block: Json) -> Iterator[int]:
     for op in block["ops"]:
         yield from _results(op)
-        for inner in (inner for region in op.get("regions", []) for inner in region["blocks"]):
+        for inner in inner_blocks(op):
             yield from _numbers(inner)
 
 
 def _results(op: Json) -> list[int]:
     return [op["O"]["%"]] if op["#"] == "p" else [result["%"] for result in op.get("O", [])]
-
-
-def _top_block(document: Json) -> Json:
-    return document["program"]["regions"][0]["blocks"][0]
 
 
 def _fetch(name: str, column: int, operand: int, result: Json) -> Json:

@@ -14,13 +14,14 @@ from google.protobuf.message import DecodeError
 from paddle.base.proto import framework_pb2 as pb
 
 from ..errors import BadInputError, NotConvertibleError
-from .legacy_block import BlockEditor, arguments, attribute, set_arguments
+from .legacy_block import BlockEditor, arguments, attribute, set_arguments, walk
 from .legacy_interp import FIRST_INTERP_OPS, mend_interp
 from .legacy_slices import mend_slice
 from .pir import read_document, read_pir
 from .program import Program
+from .vetting import too_new, vet_ops
 
-_PADDLE_3 = 3_000_000
+_PADDLE_3, _PADDLE_4 = 3_000_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,26 @@ def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
     """Each `wanted` name that is a variable gets a fetch, since translation forgets all other names."""
     try:
         message = pb.ProgramDesc.FromString(path.read_bytes())
-    except DecodeError:
-        message = pb.ProgramDesc()
-    if not message.blocks or not message.IsInitialized():
+        _vet(message, path)
+        first_nms_outputs = _mend(message, wanted)
+    except (DecodeError, LookupError, ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
         raise BadInputError(
-            f"{path} is cut short, or is not a Paddle program. Copy or export the model again."
-        )
+            f"{path} is cut short, or is not a Paddle program ({error!r}). Copy or export the model again."
+        ) from None
+    return Legacy(message, path, first_nms_outputs)
+
+
+def _vet(message: Any, path: Path) -> None:
+    if (version := message.version.version) >= _PADDLE_4:
+        raise too_new(path, f"version {version // 1_000_000}")
+    in_order = all(block.parent_idx < block.idx == n for n, block in enumerate(message.blocks[1:], 1))
+    if not (message.IsInitialized() and in_order and message.blocks[0].idx == 0):
+        raise ValueError("a field is missing, or its blocks are out of order")
+    vet_ops(path, ((op.type, depth) for op, depth in walk(message, message.blocks[0])))
+
+
+def _mend(message: Any, wanted: Sequence[str]) -> set[str]:
+    """Gives the results of multiclass_nms."""
     first_nms_outputs: set[str] = set()
     for raw in message.blocks:
         block = BlockEditor(message, raw)
@@ -94,7 +109,7 @@ def read_legacy(path: Path, wanted: Sequence[str] = ()) -> Legacy:
         if raw.idx == 0:
             fetch_too(block, wanted)
         block.commit()
-    return Legacy(message, path, first_nms_outputs)
+    return first_nms_outputs
 
 
 def fetch_too(block: BlockEditor, wanted: Sequence[str]) -> None:

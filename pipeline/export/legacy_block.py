@@ -1,7 +1,7 @@
 """Editing one block of a legacy program, in its protobuf."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from paddle.base.proto import framework_pb2 as pb
@@ -40,6 +40,15 @@ def set_attribute(op: Any, name: str, value: Any) -> None:
         getattr(found, _FIELDS[found.type])[:] = value
     else:
         setattr(found, _FIELDS[found.type], value)
+
+
+def walk(program: Any, block: Any, depth: int = 0) -> Iterator[tuple[Any, int]]:
+    """Every op, those in nested blocks too, with its depth."""
+    for op in block.ops:
+        yield op, depth
+        for listed in op.attrs:
+            for index in [listed.block_idx] if listed.type == pb.BLOCK else listed.blocks_idx:
+                yield from walk(program, program.blocks[index], depth + 1)
 
 
 class BlockEditor:

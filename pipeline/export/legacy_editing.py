@@ -8,7 +8,7 @@ from paddle.base.proto import framework_pb2 as pb
 from ..errors import BadInputError
 from .edits import NMS_OPS, Edits
 from .legacy import Legacy, fetch_too
-from .legacy_block import BlockEditor, arguments, set_attribute
+from .legacy_block import BlockEditor, arguments, set_attribute, walk
 from .program import Program
 
 
@@ -28,7 +28,7 @@ def edited_message(legacy: Legacy, edits: Edits, edited: Program) -> Any:
     message = _copy(legacy.message)
     block = BlockEditor(message, message.blocks[0])
     for name, value in edits.nms_attributes.items():
-        set_attribute([op for op in _walk(message, block.block) if op.type in NMS_OPS][-1], name, value)
+        set_attribute([op for op, _ in walk(message, block.block) if op.type in NMS_OPS][-1], name, value)
     results = [variables[x.name] for x in edited.body.results]
     needed = set(results)
     for op in reversed(block.block.ops):
@@ -53,14 +53,6 @@ def _variables(legacy: Legacy) -> dict[str, str]:
     block.commit()
     program = replace(legacy, message=message).translate()
     return {x.name: name for x, name in zip(program.body.results, program.output_names)}
-
-
-def _walk(message: Any, block: Any) -> list[Any]:
-    found = []
-    for op in block.ops:
-        inner = [message.blocks[a.block_idx] for a in op.attrs if a.type == pb.BLOCK]
-        found += [op, *(x for each in inner for x in _walk(message, each))]
-    return found
 
 
 def _names(slots: Any) -> list[str]:

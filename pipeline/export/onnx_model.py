@@ -23,7 +23,7 @@ class OnnxModel:
 
     def __init__(self, subject: Subject) -> None:
         self.source, self._edits = subject.source, subject.edits
-        self._original = _at_our_opset(read_model(self.source.program), self.source.program)
+        self._original = _at_our_opset(_read_sound(self.source.program), self.source.program)
         self._graph = graph = gs.import_onnx(self._original)
         recognise(graph)
         self._has_nms = any(node.op in NMS_OPS for node in graph.nodes)
@@ -70,8 +70,40 @@ class OnnxModel:
         return list(outputs.values()), "the ONNX file with Paddle's ops restored"
 
 
+def _read_sound(path: Path) -> onnx.ModelProto:
+    """Less strict than onnx's check of a whole model, which refuses files that run well."""
+    model, context = read_model(path), onnx.checker.C.CheckerContext()
+    graph, opset = model.graph, _opset(model)
+    context.ir_version, context.opset_imports = onnx.IR_VERSION, {"": opset}
+    known = {"", *(x.name for x in [*graph.input, *graph.initializer])}
+    try:
+        for x in graph.input:
+            onnx.helper.tensor_dtype_to_np_dtype(x.type.tensor_type.elem_type)
+        for tensor in graph.initializer:
+            onnx.numpy_helper.to_array(tensor)
+        for node in graph.node:
+            if not known.issuperset(node.input):
+                raise ValueError(f"{node.name or node.op_type} reads a tensor that nothing before it writes")
+            if not all(isinstance(x, str) for x in (node.name, node.op_type, node.domain, *node.output)):
+                raise ValueError("a name is not UTF-8")
+            known.update(node.output)
+            plain = not node.domain and not any(a.HasField("g") for a in node.attribute)
+            if plain and opset <= onnx.defs.onnx_opset_version() and onnx.defs.has(node.op_type, opset):
+                onnx.checker.check_node(node, context)
+        if not known.issuperset(x.name for x in graph.output):
+            raise ValueError("nothing writes an output")
+    except (onnx.checker.ValidationError, ValueError, TypeError, KeyError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise BadInputError(f"{path} is damaged ({cause}). Copy or export the model again.") from None
+    return model
+
+
+def _opset(model: onnx.ModelProto) -> int:
+    return next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), OPSET)
+
+
 def _at_our_opset(model: onnx.ModelProto, path: Path) -> onnx.ModelProto:
-    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), OPSET)
+    opset = _opset(model)
     try:
         return onnx.shape_inference.infer_shapes(
             model if opset == OPSET else onnx.version_converter.convert_version(model, OPSET)

@@ -3,14 +3,18 @@
 import bisect
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from .. import size_limits
 from ..errors import BadInputError, NotConvertibleError, require
+from ..user_files import require_contents
 from ..worker import Crash, Stall, worker_for
 from .stock_ops import STOCK_OPS
 from .summary import Subject, Summary
 
+LOAD_SECONDS = 300
 EXPORT_SECONDS = 900
 SEARCH_SECONDS = 300
 """For each try in the search for the op that the exporter aborts on."""
@@ -18,15 +22,13 @@ SEARCH_SECONDS = 300
 
 class PaddleModel:
     def __init__(self, subject: Subject) -> None:
+        require_contents(subject.source.program, size_limits.PROGRAM_BYTES)
         for module in ("paddle", "paddle2onnx"):
             require(module, "Reading a Paddle model")
         self.source, self._subject = subject.source, subject
         self.format = "legacy" if self.source.legacy else "pir"
         self._worker = worker_for("paddle")
-        try:
-            self.summary: Summary = self._worker.call("export.child:load", subject)
-        except Crash as crash:
-            raise BadInputError(f"Paddle cannot read {self.source.program}: {crash}") from None
+        self.summary: Summary = self._read("export.child:load")
 
     def unsupported(self, whole: Collection[str]) -> list[str]:
         return sorted(
@@ -49,7 +51,10 @@ class PaddleModel:
                 "Free some memory and try again, or stop the graph earlier with --outputs."
             ) from None
         except Crash as crash:
-            raise NotConvertibleError(f"paddle2onnx failed on {self._culprit(whole)}: {crash}") from None
+            self._read("export.child:load_in_paddle")  # The file may be at fault, and not the exporter.
+            raise NotConvertibleError(
+                f"paddle2onnx failed on {self._culprit(whole)} in {self.source.program}: {crash}"
+            ) from None
 
     def predict(self, feeds: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], str]:
         """The outputs to check against, and whose they are."""
@@ -60,6 +65,14 @@ class PaddleModel:
                 f"Paddle itself cannot run {self.source.program} on the check's inputs: {crash}\n"
                 "Give real inputs with --inputs, a custom op's kernel with --op-library, "
                 "or skip the check with --no-check."
+            ) from None
+
+    def _read(self, function: str) -> Any:
+        try:
+            return self._worker.call(function, self._subject, seconds=LOAD_SECONDS)
+        except Crash as crash:
+            raise BadInputError(
+                f"Paddle cannot read {self.source.program}: {crash}\nCopy or export the model again."
             ) from None
 
     def _culprit(self, whole: Collection[str]) -> str:
@@ -82,7 +95,5 @@ class PaddleModel:
             )
             first = bisect.bisect_left(range(len(ops)), True, key=fails)
         except Stall:
-            return (
-                f"this model (the search for the op stalled, and was ended after {SEARCH_SECONDS:g} seconds)"
-            )
-        return ops[first] if first < len(ops) else "this model"
+            return f"an op (the search for the op stalled, and was ended after {SEARCH_SECONDS:g} seconds)"
+        return ops[first] if first < len(ops) else "an unknown op"

@@ -6,11 +6,25 @@ the old tensor, under any of its names, reads the new one; a loop or branch hand
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import BadInputError
-from .program import Block, Json, Operand, Operation, Program, Tensor, flat, plain
+from .program import (
+    Block,
+    Json,
+    Operand,
+    Operation,
+    Program,
+    Tensor,
+    flat,
+    inner_blocks,
+    plain,
+    require_sizes,
+    top_block,
+)
+from .vetting import too_deep, too_new, vet_ops
 
 _NEWEST_VERSION = 4
 _OVERWRITES = {"assign_out_": 1, "batch_norm_": None, "sync_batch_norm_": None}
@@ -24,6 +38,8 @@ def read_document(path: Path) -> Json:
         document = json.loads(path.read_bytes())
     except ValueError as error:
         raise BadInputError(f"{path} is not valid JSON ({error}). Copy or export the model again.") from None
+    except RecursionError:
+        raise too_deep(path) from None
     if not isinstance(document, dict) or "base_code" not in document:
         raise BadInputError(
             f"{path} is not a Paddle program. Name the model.json that paddle.jit.save wrote."
@@ -34,10 +50,20 @@ def read_document(path: Path) -> Json:
 def read_pir(document: Json, path: Path) -> Program:
     try:
         if (version := document["base_code"]["version"]) > _NEWEST_VERSION:
-            raise BadInputError(f"{path} has PIR version {version}. Export it with Paddle 3.3 or older.")
+            raise too_new(path, f"PIR version {version}")
+        vet_ops(path, _ops_in(top_block(document)))
         return _Reader().program(document)
-    except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise BadInputError(f"{path} is damaged ({error!r}). Copy or export the model again.") from None
+    except RecursionError:
+        raise too_deep(path) from None
+
+
+def _ops_in(block: Json, depth: int = 0) -> Iterator[tuple[str, int]]:
+    for op in block["ops"]:
+        yield op["#"].rpartition(".")[2], depth
+        for inner in inner_blocks(op):
+            yield from _ops_in(inner, depth + 1)
 
 
 class _Reader:
@@ -53,7 +79,7 @@ class _Reader:
         self.weights: dict[str, Tensor] = {}
 
     def program(self, document: Json) -> Program:
-        body = self.block(document["program"]["regions"][0]["blocks"][0], "")
+        body = self.block(top_block(document), "")
         body.arguments = [tensor for _, tensor in sorted(self.feeds, key=lambda feed: feed[0])]
         fetches = sorted(self.fetches, key=lambda fetch: fetch[0])
         body.results = [tensor for *_, tensor in fetches]
@@ -81,13 +107,19 @@ class _Reader:
         kind, outputs = op["#"].partition(".")[2], op.get("O", [])
         operands = [self.current(self.values[operand["%"]]) for operand in op.get("I", [])]
         attributes = {a["N"]: a["AT"] for a in op.get("A", [])}
+        for attribute in attributes.values():
+            plain(attribute)  # so that a damaged one shows here
+        if kind == "full":
+            require_sizes(plain(attributes["shape"]))
         if op["#"] == "0.combine":
+            if any(isinstance(operand, list) for operand in operands):
+                raise ValueError("a list of lists")
             self.values[outputs[0]["%"]] = operands
         elif op["#"] in ("0.split", "0.slice"):
             parts = operands[0] if kind == "split" else [operands[0][plain(attributes["index"])]]
             self.values.update({result["%"]: part for result, part in zip(outputs, parts)})
         elif op["#"] == "2.yield":
-            block.results = operands
+            block.results = [*map(_tensor, operands)]
         elif kind == "data" and any(
             a["N"] == "persistable" and any(plain(a["AT"])) for a in op.get("OA", [])
         ):
@@ -96,7 +128,9 @@ class _Reader:
             feed = self.values[outputs[0]["%"]] = Tensor(plain(attributes["name"]), outputs[0]["TT"])
             self.feeds.append((plain(attributes["col"]) if kind == "feed" else len(self.feeds), feed))
         elif kind == "fetch":
-            self.fetches.append((plain(attributes["col"]), plain(attributes["name"]), operands[0]))
+            self.fetches.append(
+                (plain(attributes["col"]), str(plain(attributes["name"])), _tensor(operands[0]))
+            )
         else:
             name = f"{kind}.{self.counts[kind]}"
             self.counts[kind] += 1
@@ -106,7 +140,7 @@ class _Reader:
             self.values.update({raw["%"]: result for raw, result in zip(outputs, results)})
             operation = Operation(kind, name, operands, results, attributes)
             operation.first_result = outputs[0]["%"] if outputs else 0
-            self.nest(operation, [raw for region in op.get("regions", []) for raw in region["blocks"]])
+            self.nest(operation, inner_blocks(op))
             self.follow_writes(operation)
             block.operations.append(operation)
 
@@ -158,6 +192,12 @@ class _Reader:
                 op.operands.append(old)
             op.results.append(new)
             self.storage[new], self.latest[memory] = memory, new
+
+
+def _tensor(operand: Operand) -> Tensor:
+    if not isinstance(operand, Tensor):
+        raise TypeError("a result is not a tensor")
+    return operand
 
 
 def _result(name: str, kind: Json | None) -> Operand:

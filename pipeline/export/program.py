@@ -27,6 +27,12 @@ class Tensor:
     type: Json | None
     """As PIR writes it."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise TypeError(f"a tensor is called {self.name}")
+        if self.dtype or self.shape is not None:
+            require_sizes(self.shape)
+
     @property
     def dtype(self) -> str | None:
         return _DTYPES.get(self.type["D"][0]["#"]) if self.type and self.type["#"] == "0.t_dtensor" else None
@@ -90,6 +96,19 @@ class Program:
     """The PIR that it was read from."""
     numbers: dict[Tensor, int]
     """What that document calls each tensor."""
+
+
+def require_sizes(shape: Any) -> None:
+    if not (isinstance(shape, list) and all(type(n) is int and abs(n) < 2**63 for n in shape)):
+        raise ValueError(f"{shape} is not a shape")
+
+
+def top_block(document: Json) -> Json:
+    return document["program"]["regions"][0]["blocks"][0]
+
+
+def inner_blocks(op: Json) -> list[Json]:
+    return [block for region in op.get("regions", []) for block in region["blocks"]]
 
 
 def flat(operands: Sequence[Operand]) -> list[Tensor]:

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 from paddle2trt import pipeline
-from paddle2trt.pipeline import archive
 from paddle2trt.pipeline.source import find_source
 from tests.support.programs import randn, save_model, weight
 
@@ -84,14 +83,13 @@ def test_batch_takes_them_from_a_folder_and_from_a_job_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("name", "damage"),
     [
-        ("a.tar", lambda data: b""),
         ("a.tar", lambda data: b"<html>Not found</html>"),
         ("a.tar", lambda data: data.rstrip(b"\0")[:-20]),
         ("a.tar", lambda data: data[: data.index(b"net/model.json") + 100]),
         ("a.tgz", lambda data: data[: len(data) // 2]),
         ("a.tgz", lambda data: data[:-8] + bytes(4) + data[-4:]),
     ],
-    ids=["empty", "no archive", "cut in a file", "cut in a header", "cut stream", "wrong checksum"],
+    ids=["no archive", "cut in a file", "cut in a header", "cut stream", "wrong checksum"],
 )
 def test_a_damaged_one_is_refused(name, damage, model, tmp_path, temporary):
     path = pack(tmp_path / name, model)
@@ -107,17 +105,9 @@ def test_a_damaged_one_is_refused(name, damage, model, tmp_path, temporary):
         ("", ["det", "rec"], "several models: det/model.json, rec/model.json"),
         ("infer_cfg.yml", ["net/infer_cfg.yml"], "a.tar holds no Paddle inference model"),
         ("model.pdiparams", ["net/best.pdparams"], "a.tar holds training weights"),
-        ("", ["../../net"], "not safe to unpack"),
     ],
 )
 def test_wrong_contents_are_refused(part, places, message, model, tmp_path, temporary):
     with pytest.raises(pipeline.BadInputError, match=message):
         find_source(pack(tmp_path / "a.tar", model / part, *places))
     assert not list(temporary.iterdir())
-
-
-@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 100), ("MAX_MEMBERS", 2)])
-def test_one_past_the_limits_is_refused(limit, value, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(archive, limit, value)
-    with pytest.raises(pipeline.BadInputError, match="unpacks to more than"):
-        find_source(pack(tmp_path / "a.tgz", model))

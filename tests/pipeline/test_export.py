@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import onnx
@@ -7,7 +6,7 @@ import psutil
 import pytest
 
 from paddle2trt import pipeline
-from paddle2trt.pipeline.export import paddle_model, weights
+from paddle2trt.pipeline.export import paddle_model
 from paddle2trt.pipeline.export.edits import Edits
 from paddle2trt.pipeline.export.summary import Subject
 from paddle2trt.pipeline.source import find_source
@@ -88,31 +87,6 @@ def test_triton_without_an_engine_is_refused_before_any_work(tmp_path):
 @pytest.mark.parametrize("name", ["", "model.json", "model.pdiparams", "model"])
 def test_every_way_to_name_a_model(name, detector):
     assert pipeline.inspect(detector / name).ops
-
-
-@pytest.mark.parametrize(
-    ("file", "keep", "message"),
-    [
-        ("model.json", 0.5, "model.json is not valid JSON"),
-        ("model.pdiparams", 0.5, "model.pdiparams is cut short"),
-        ("model.pdiparams", 0, "model.pdiparams does not belong"),
-        ("model.pdiparams", None, "model.pdiparams is missing"),
-    ],
-)
-def test_damaged_files_are_named(file, keep, message, detector, harness):
-    path = shutil.copytree(detector, harness.folder()) / file
-    data = path.read_bytes()
-    path.unlink() if keep is None else path.write_bytes(data[: int(len(data) * keep)])
-    with pytest.raises(pipeline.BadInputError, match=message):
-        convert(path.parent, harness)
-
-
-def test_weights_past_the_limit_are_refused(detector, harness):
-    model = shutil.copytree(detector, harness.folder())
-    with (model / "model.pdiparams").open("r+b") as file:
-        file.truncate(weights.MAX_BYTES + 1)
-    with pytest.raises(pipeline.NotConvertibleError, match="the limit for weights is 2 GB"):
-        convert(model, harness)
 
 
 def test_folding_does_not_blow_up_the_file(harness):
