@@ -183,9 +183,21 @@ def _connect(address: str) -> None:
             if not place.hostname or not place.port:
                 raise ValueError("it lacks a host or a port")
             socket.create_connection((place.hostname, place.port), timeout=10).close()
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        _join(address)
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise BadInputError(
             f"Cannot join Ray at {address}: {error}. Give HOST:PORT or auto on a node of the cluster, "
             "or ray://HOST:PORT from outside it."
         ) from None
+
+
+def _join(address: str) -> None:
+    """The head forks a server for each ray:// client, and now and then gRPC's threads kill it in the fork."""
+    for attempt in range(1, _ATTEMPTS + 1):
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+            return
+        except ConnectionAbortedError:
+            ray.shutdown()
+            if attempt == _ATTEMPTS:
+                raise

@@ -33,6 +33,9 @@ def note(event, args):
         with open(os.environ["WITNESS"], "a") as file:
             print(os.path.basename(args[0]), file=file)
 sys.addaudithook(note)
+if "--mode=specific-server" in sys.orig_argv and os.path.exists(doom := os.path.expanduser("~/doom")):
+    os.remove(doom)
+    os._exit(1)
 """
 _NODES = """
 import json, os, signal
@@ -64,6 +67,8 @@ class Cluster:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else it finds its address by a route to public DNS
             "RAY_AUTH_MODE": "disabled",
             "RAY_health_check_period_ms": "500",
+            # The head forks a server for each ray:// client, and the fork handlers of gRPC kill some of them.
+            "GRPC_ENABLE_FORK_SUPPORT": "0",
         }
         path = os.pathsep.join([str(root), *filter(None, [os.environ.get("PYTHONPATH")])])
         hidden = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none private && exec "$@"', "sh"]
@@ -131,10 +136,13 @@ def test_stages_go_to_their_kind_of_node_and_give_what_one_machine_gives(cluster
 
 
 def test_from_outside_the_cluster(cluster):
+    """The first server that the head starts for this client dies, as some do by themselves."""
+    (doom := cluster.root / "doom").touch()
     model = onnx_model(cluster.private / "outside/m")
     words = [model.parent, "-o", cluster.private / "outside/out", "--ray", "ray://127.0.0.1:10001", "--json"]
     run = run_batch(*words, "--target", "rtx", "--no-engine", env=cluster.environment)
     assert run.returncode == 0, run.stderr
+    assert not doom.exists()
     assert pipeline.BatchResult.model_validate_json(run.stdout).jobs[0].agrees
 
 

@@ -1,4 +1,3 @@
-import os
 import socket
 import subprocess
 import sys
@@ -21,8 +20,6 @@ def test_on_a_cluster_of_two_nodes(tmp_path):
     tests = [sys.executable, "-m", "pytest", "-x", Path(__file__).with_name("on_cluster.py")]
     run = subprocess.run(
         [*command, "sh", "-c", script, resolver, *tests],
-        # Ray forks a server for each ray:// client, and the fork handlers of gRPC may be what kills it.
-        env=os.environ | {"ORT_DISABLE_TELEMETRY": "1", "GRPC_ENABLE_FORK_SUPPORT": "0"},
         capture_output=True,
         text=True,
         timeout=900,
