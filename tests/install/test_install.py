@@ -125,7 +125,8 @@ def test_from_a_git_url(home, source):
     shutil.copy(ROOT / ".gitignore", repository)
     for words in ("init", "add --all", "-c user.name=test -c user.email=test@example.invalid commit -m all"):
         call("git", *words.split(), cwd=repository)
-    Environment(home, f"paddle2trt[paddle,rtx] @ git+{repository.as_uri()}").assert_converts()
+    url = repository.as_uri().replace("file://", "git+file://localhost")  # pip 23 insists on a host
+    Environment(home, f"paddle2trt[paddle,rtx] @ {url}").assert_converts()
 
 
 def find_python(version):
