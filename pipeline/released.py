@@ -80,7 +80,7 @@ def _range(x: TensorInfo, shapes: Range) -> Range:
 def _image_sizes(settings: dict[str, Any]) -> Range | None:
     """[height, width] for each of the three shapes."""
     deploy = settings.get("Deploy") or {}
-    if len(shape := deploy.get("input_shape") or []) == 4 and min(shape[2:]) > 0:
+    if len(shape := deploy.get("input_shape") or []) == 4 and min(size_pair(shape[2:])) > 0:
         return [shape[2:]] * 3
     sizes = None
     for name, step in preprocessing(settings):
@@ -92,7 +92,7 @@ def _image_sizes(settings: dict[str, Any]) -> Range | None:
             sizes = [size_pair(step["size"])[:: 1 if name == "Pad" else -1]] * 3
         elif name in ("RecResizeImg", "ClsResizeImg"):
             sizes = [step["image_shape"][1:]] * 3
-        elif name == "PadStride" and sizes and (stride := step.get("stride", 0)) > 0:
+        elif name == "PadStride" and sizes and (stride := int(step.get("stride", 0))) > 0:
             sizes = [[-(-n // stride) * stride for n in size] for size in sizes]
     return sizes
 

@@ -19,7 +19,7 @@ from .pir import read_document, read_pir
 from .program import Operation, Program, flat, plain
 from .stock import export_ops
 from .summary import Subject, Summary, TensorInfo
-from .vetting import vet_constants, vet_inputs
+from .vetting import vet_program
 from .weights import read_weights, write_weights
 
 
@@ -145,8 +145,7 @@ def _load(subject: Subject) -> _Loaded:
         names = legacy.weight_names if legacy else [weight.name for weight in program.weights]
         if edits != Edits():
             program = read_pir(apply_edits(program, edits), path)
-        vet_inputs(path, program)
-        vet_constants(path, program)
+        vet_program(path, program)
         _loaded[subject] = _Loaded(program, names, legacy)
     return _loaded[subject]
 

@@ -16,6 +16,7 @@ from ..errors import BadInputError, NotConvertibleError
 from ..onnx_files import read_model, to_model
 from .edits import NMS_OPS, Edits, no_such_tensor
 from .summary import Subject, Summary, TensorInfo
+from .vetting import sizes_of, vet_constants
 
 
 class OnnxModel:
@@ -25,6 +26,9 @@ class OnnxModel:
         self.source, self._edits = subject.source, subject.edits
         self._original = _at_our_opset(_read_sound(self.source.program), self.source.program)
         self._graph = graph = gs.import_onnx(self._original)
+        weights = sizes_of(x for node in graph.nodes for x in node.inputs if isinstance(x, gs.Constant))
+        ops = ((node.name or node.op, sizes_of(node.inputs), sizes_of(node.outputs)) for node in graph.nodes)
+        vet_constants(self.source.program, weights, ops)
         recognise(graph)
         self._has_nms = any(node.op in NMS_OPS for node in graph.nodes)
         _apply(graph, subject.edits)

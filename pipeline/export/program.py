@@ -121,4 +121,6 @@ def plain(attribute: Json) -> Any:
     """An attribute's value."""
     if attribute["#"] == "0.a_array":
         return [plain(item) for item in attribute["D"]]
+    if attribute["#"] in ("0.a_i32", "0.a_i64") and type(attribute["D"]) is not int:
+        raise TypeError(f"{attribute['D']} is not an integer")
     return float(attribute["VD"]) if "VD" in attribute else attribute.get("D")

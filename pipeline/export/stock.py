@@ -25,6 +25,20 @@ _ZERO: dict[str, Json] = {
 }
 _READS_FLOAT64 = ("full", "assign_value", "assign_value_")
 """The exporter reads every other op's float attributes as FP32, and takes an FP64 one for zero."""
+_SETTINGS = {
+    "opset_version": OPSET,
+    "auto_upgrade_opset": False,
+    "verbose": False,
+    "enable_onnx_checker": False,
+    "enable_experimental_op": True,
+    "enable_optimize": False,
+    "custom_op_info": {},
+    "deploy_backend": "onnxruntime",
+    "calibration_file": "",
+    "external_file": "",
+    "export_fp16_model": False,
+}
+"""In the exporter's order: it takes no keywords."""
 
 
 def export_ops(
@@ -40,21 +54,7 @@ def export_ops(
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.json").write_text(json.dumps(document))
         # Its Python wrapper swallows errors, and by default runs `pip install`.
-        data = paddle2onnx_cpp2py_export.export(
-            f"{folder}/model.json",
-            "",
-            OPSET,
-            False,
-            False,
-            False,
-            True,
-            False,
-            {},
-            "onnxruntime",
-            "",
-            "",
-            False,
-        )
+        data = paddle2onnx_cpp2py_export.export(f"{folder}/model.json", "", *_SETTINGS.values())
     return _by_op(onnx.load_from_string(data).graph, ops, read, writer.names)
 
 

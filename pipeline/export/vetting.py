@@ -1,15 +1,19 @@
 """A model is data: what a program must not hold, checked before Paddle or the exporter sees it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .. import size_limits
 from ..errors import BadInputError, NotConvertibleError
 from ..source import HOW_TO_EXPORT
-from .program import Operation, Program, Tensor, flat, plain
+from .program import Operation, Program, flat, plain
+
+Sizes = dict[str, int]
+"""Bytes, by the name of the tensor."""
 
 _LISTED = """
 py_func pylayer run_program create_py_reader read read_file save save_combine load load_combine pyramid_hash
@@ -53,32 +57,42 @@ def too_new(path: Path, version: str) -> BadInputError:
     return BadInputError(f"{path} comes from a newer Paddle ({version}). Export it with Paddle 3.3 or older.")
 
 
-def vet_inputs(path: Path, program: Program) -> None:
+def vet_program(path: Path, program: Program) -> None:
     if odd := [x.name for x in program.body.arguments if x.dtype is None]:
         raise NotConvertibleError(
             f"{path} takes {odd[0]} in a type that cannot be converted. Export the model with FP32 inputs."
         )
+    vet_constants(path, sizes_of(program.weights), map(_with_sizes, program.body.walk()))
 
 
-def vet_constants(path: Path, program: Program) -> None:
-    """A few ops can describe a huge constant, which the exporter or the rewrites would then compute."""
-    constants, added = set(program.weights), 0
-    for op in program.body.walk():
-        if not op.blocks and constants.issuperset(operands := flat(op.operands)):
-            constants.update(flat(op.results))
-            added += max(0, _made_by(op) - max(map(_size, operands), default=0))
+def vet_constants(path: Path, weights: Sizes, ops: Iterable[tuple[str, Sizes, Sizes]]) -> None:
+    """A few ops can describe a huge constant, which the exporter or the rewrites would then compute.
+
+    `ops` gives each op's name, operands and results.
+    """
+    constants, added = set(weights), 0
+    for name, operands, results in ops:
+        if constants.issuperset(operands):
+            constants.update(results)
+            added += max(0, sum(results.values()) - max(operands.values(), default=0))
             if added > size_limits.CONSTANT_BYTES:
                 raise BadInputError(
                     f"{path} computes more than {size_limits.spell_bytes(size_limits.CONSTANT_BYTES)} of "
-                    f"constants by {op.name}, which is the limit. Export the model for smaller inputs."
+                    f"constants by {name}, which is the limit. Export the model for smaller inputs."
                 )
 
 
-def _made_by(op: Operation) -> int:
+def sizes_of(tensors: Iterable[Any], shape: Sequence[int] | None = None) -> Sizes:
+    """Of our tensors or graphsurgeon's, at this shape or their own. An open dimension counts as 1."""
+    return {
+        x.name: math.prod(n for n in shape or x.shape or () if isinstance(n, int) and n > 0)
+        * (np.dtype(x.dtype).itemsize if isinstance(x.dtype, str | np.dtype) else 4)
+        for x in tensors
+        if x.name
+    }
+
+
+def _with_sizes(op: Operation) -> tuple[str, Sizes, Sizes]:
     """The exporter fills the shape of the attribute, whatever the result declares."""
     filled = plain(op.attributes["shape"]) if op.type == "full" else None
-    return sum(max(_size(x), _size(x, filled)) for x in flat(op.results))
-
-
-def _size(x: Tensor, shape: list[int] | None = None) -> int:
-    return abs(math.prod(shape or x.shape or ())) * np.dtype(x.dtype or "float32").itemsize
+    return op.name, sizes_of(flat(op.operands)), sizes_of(flat(op.results), filled)

@@ -158,6 +158,11 @@ def test_a_program_that_reads_what_nothing_wrote(pir, refused):
     assert f"{pir}/model.json is damaged" in refused("convert", pir, *SHAPE)
 
 
+def test_a_program_whose_integers_another_tool_wrote_as_floats(pir, refused):
+    (path := pir / "model.json").write_text(path.read_text().replace('a_i32","D":1}', 'a_i32","D":1.0}'))
+    assert f"{path} is damaged (TypeError('1.0 is not an integer'))" in refused("convert", pir, *SHAPE)
+
+
 def test_damage_that_only_paddles_reader_finds(pir, refused):
     with edited_ops(pir) as ops:
         next(op for op in ops if op["#"] == "1.relu")["O"][0]["TT"]["D"][2] = 7

@@ -15,7 +15,7 @@ from paddle2trt.pipeline import Paddle2TrtError, Report
 from paddle2trt.pipeline.arrays import read_feeds
 from paddle2trt.pipeline.export.pir import read_document, read_pir
 from paddle2trt.pipeline.export.summary import TensorInfo
-from paddle2trt.pipeline.export.vetting import vet_constants
+from paddle2trt.pipeline.export.vetting import vet_program
 from paddle2trt.pipeline.onnx_files import read_model
 from paddle2trt.pipeline.released import released_shapes
 from paddle2trt.pipeline.shapes import plan_ranges
@@ -92,7 +92,7 @@ def test_a_pir_program(tmp_path):
 
     def parse():
         program = read_pir(read_document(path), path)
-        vet_constants(path, program)
+        vet_program(path, program)
         body = program.body
         assert all(isinstance(x.name, str) for x in [*body.read(), *body.made(), *program.weights])
 

@@ -1,6 +1,7 @@
 """A small file that describes something huge is refused, by a process whose memory and time are capped."""
 
 import gzip
+import itertools
 import json
 import os
 import shutil
@@ -34,7 +35,12 @@ CASES = {}
 
 def case(words, *options, form="pir", status=2):
     """The function spoils a copy of the network. It gives the file at fault."""
-    return lambda make: CASES.setdefault(make.__name__, (make, form, options, words, status))
+
+    def add(make):
+        CASES[make.__name__] = make, form, options, words, status
+        return make
+
+    return add
 
 
 def grown(path, size):
@@ -134,7 +140,7 @@ def a_fill_of_40_gb(folder):
 
 @case("more than 1 GB of constants by full.0")
 def a_fill_that_declares_no_size(folder):
-    path = a_fill_of_40_gb[0](folder)
+    path = a_fill_of_40_gb(folder)
     path.write_text(path.read_text().replace('[100000,100000],"NCHW"', '[-1,-1],"NCHW"'))
     return path
 
@@ -148,6 +154,15 @@ def a_constant_that_doubles_40_times(folder):
         return x + grows.sum()
 
     return save_model(folder, build, FEEDS) / "model.json"
+
+
+@case("more than 1 GB of constants by Concat")
+def an_onnx_constant_that_doubles_40_times(folder):
+    model, names = onnx.load(path := onnx_model(folder)), ["w", *(f"w{n}" for n in range(40))]
+    for old, new in itertools.pairwise(names):
+        model.graph.node.append(onnx.helper.make_node("Concat", [old, old], [new], axis=0))
+    onnx.save(model, path)
+    return path
 
 
 @case("unpacks to more than 4 GB or 10,000 files")

@@ -48,7 +48,7 @@ RELEASED = {
     "detection, any aspect": (
         "infer_cfg.yml",
         "Preprocess:\n- {type: Resize, target_size: [150, 250], keep_ratio: true}\n"
-        "- {type: PadStride, stride: 32}",
+        "- {type: PadStride, stride: '32'}",
         [(128, 128), (160, 256), (256, 256)],
     ),
     "PaddleX, listed": (

@@ -1,0 +1,34 @@
+"""docs/troubleshooting.md quotes messages that exist, and states the limits that hold."""
+
+import ast
+import re
+from pathlib import Path
+
+from paddle2trt.pipeline import size_limits
+from paddle2trt.pipeline.export import paddle_model
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+MESSAGES, _, LIMITS = PAGE.partition("## Limits")
+
+
+def column(text, n):
+    return [line.split("|")[n + 1].strip() for line in text.splitlines() if line.startswith("| ")]
+
+
+def test_each_quoted_message_is_in_the_source():
+    files = [path for folder in ("pipeline", "tools") for path in (ROOT / folder).rglob("*.py")]
+    nodes = [node for path in files for node in ast.walk(ast.parse(path.read_bytes()))]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    quoted = [words for cell in column(MESSAGES, 0) for words in re.findall("`(.+?)`", cell)]
+    assert len(quoted) > 30
+    assert [words for words in quoted if not any(words in text for text in texts)] == []
+
+
+def test_each_limit_is_stated():
+    limits = {name: value for name, value in vars(size_limits).items() if name.isupper()}
+    spelled = [size_limits.spell_bytes(n) if "BYTES" in name else f"{n:,}" for name, n in limits.items()]
+    assert column(LIMITS, 1) == ["Limit", *spelled]
+    minutes = paddle_model.LOAD_SECONDS // 60, paddle_model.EXPORT_SECONDS // 60
+    assert "after {} minutes, and an export after {}.".format(*minutes) in LIMITS
