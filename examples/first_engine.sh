@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/environment
-python examples/make_detector.py out/detector
+GLOG_minloglevel=2 python -W ignore examples/make_detector.py out/detector # Paddle warns of things that do not apply
 paddle2trt convert out/detector -o out/engine --inputs out/detector/inputs.npz
