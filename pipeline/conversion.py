@@ -105,7 +105,7 @@ class Conversion:
         report.reference = Reference(source=whose, inputs="generated" if sample is None else "given")
 
     def _quantize(self, graph: gs.Graph, report: Report) -> None:
-        nodes = int8.quantizable(graph, set(report.fp32_nodes))
+        nodes = int8.quantizable(graph, set(report.fp32_nodes), TARGETS[self.options.target])
         tensors = list(dict.fromkeys(node.inputs[0].name for node in nodes))
         if not nodes:
             raise BadInputError(

@@ -8,7 +8,7 @@ import onnx_graphsurgeon as gs
 from paddle2trt.plugins.targets import TARGETS, Target
 from paddle2trt.rewrites import Rewrite
 from paddle2trt.rewrites.core.dims import ShapeError
-from paddle2trt.rewrites.core.rewrite import NeedsFixedShapes, Settings
+from paddle2trt.rewrites.core.rewrite import FORMS, NeedsFixedShapes, Settings
 from paddle2trt.rewrites.runner import Rewritten, run_rewrites
 
 from .errors import BadInputError, NotConvertibleError
@@ -63,6 +63,10 @@ def lower(graph: gs.Graph, rewrites: Sequence[Rewrite], options: Options, plan: 
 def rewrite(
     graph: gs.Graph, rewrites: Sequence[Rewrite], options: Options, ranges: Sequence[InputRange]
 ) -> Rewritten:
+    for name, form in options.forms.items():
+        if form not in FORMS.get(name, ()):
+            known = ", ".join(f"{name}={'|'.join(forms)}" for name, forms in FORMS.items())
+            raise BadInputError(f"There is no form {name}={form}. Choose from {known}.")
     settings = Settings(
         TARGETS[options.target],
         largest={x.name: x.max for x in ranges},
@@ -71,6 +75,7 @@ def rewrite(
         nms=options.nms,
         nms_candidates=options.nms_candidates,
         nms_rounds=options.nms_rounds,
+        forms=options.forms,
     )
     shapes = {x.name: [low if low == high else None for low, high in zip(x.min, x.max)] for x in ranges}
     return run_rewrites(graph, rewrites, settings, shapes)

@@ -26,10 +26,10 @@ class Target:
     """Its layers that gather, slice, join and scatter take bools."""
     computed_filters: bool = True
     """A convolution's filter may be a tensor that depends on the inputs."""
-    negative_indices: bool = True
-    """Its gathers and scatters count a negative index from the end."""
     counts_in_fusions: bool = True
     """A Range of dynamic length stays right when it is fused with the ops after it."""
+    int8_everywhere: bool = True
+    """Without it, a grouped convolution can be wrong in INT8, and one after a mean pool does not build."""
     cumulative_layer: bool = False
     """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
@@ -37,6 +37,11 @@ class Target:
     """Networks have an implicit batch unless a flag says otherwise."""
     external_tactics_preview: bool = False
     """cuBLAS and cuDNN stay in use, whatever the tactic sources say, unless a preview feature is set."""
+    dynamic_shapes_preview: bool = False
+    """Dynamic heights and widths come out wrong, or do not build, unless a preview feature is set."""
+    optimization_levels: bool = True
+    timing_cache_files: bool = True
+    """Its builder times kernels, and can read the timings that an earlier process saved."""
     max_top_k: int = 3840
     capabilities: tuple[tuple[int, int], ...] = ()
     """The compute capabilities on which its engines run, if not on all."""
@@ -55,10 +60,13 @@ TARGETS = {
             int64=False,
             moves_bools=False,
             counts_in_fusions=False,
-            negative_indices=False,
             computed_filters=False,
             explicit_batch_flag=True,
             external_tactics_preview=True,
+            dynamic_shapes_preview=True,
+            int8_everywhere=False,
+            optimization_levels=False,
+            timing_cache_files=False,
         ),
         Target(
             "trt8.6",
@@ -66,7 +74,8 @@ TARGETS = {
             (8, 6),
             plugins=_NMS_PLUGINS,
             int64=False,
-            negative_indices=False,
+            moves_bools=False,
+            counts_in_fusions=False,
             explicit_batch_flag=True,
         ),
         Target("trt10", "tensorrt", (10, 0), plugins=_NMS_PLUGINS),
@@ -86,8 +95,10 @@ TARGETS = {
             strongly_typed=True,
             cumulative_layer=True,
             builds_without_gpu=True,
-            capabilities=((7, 5), (8, 6), (8, 9), (12, 0), (12, 1)),
-            caveat="TensorRT-RTX engines run on RTX cards only. For another GPU, pass its --target.",
+            timing_cache_files=False,
+            capabilities=((8, 6), (8, 9), (12, 0), (12, 1)),
+            caveat="TensorRT-RTX engines run on RTX cards only, from the 30 series on. "
+            "For another GPU, pass its --target.",
         ),
     )
 }

@@ -5,9 +5,10 @@ from .control.branches import IF, SELECT_INPUT
 from .control.loops import WHILE
 from .core.rewrite import Rewrite
 from .general.computed_filters import COMPUTED_FILTERS
-from .general.conv_folding import FOLD_BATCH_NORM, FOLD_BIAS
+from .general.conv_folding import FOLD_BATCH_NORM, FOLD_CHANNEL_ARITHMETIC, FOLD_INTO_NEXT_CONV
 from .general.einsum import EINSUM
 from .general.foreign import FOREIGN_OPS
+from .general.grouped_int8 import GROUPED_INT8
 from .general.indices import NEGATIVE_INDICES
 from .general.large_fills import LARGE_FILLS
 from .general.ranges import RANGES
@@ -26,6 +27,7 @@ from .ops.batch_norm import BATCH_NORM
 from .ops.bitwise import BITWISE
 from .ops.box_coder import BOX_CODER
 from .ops.channel_blocks import CHANNEL_BLOCKS
+from .ops.clips import FOLLOW_CLIPS
 from .ops.comparisons import COMPARISONS
 from .ops.convolution import CONVOLUTIONS
 from .ops.creation import CREATION
@@ -134,10 +136,13 @@ REWRITES: tuple[Rewrite, ...] = (
     NEGATIVE_INDICES,
     RANGES,
     COMPUTED_FILTERS,
+    GROUPED_INT8,
     SHIFTED_SUMS,
     LARGE_FILLS,
     *VECTORS,
     *TYPE_REWRITES,
     FOLD_BATCH_NORM,
-    FOLD_BIAS,
+    FOLD_CHANNEL_ARITHMETIC,
+    FOLD_INTO_NEXT_CONV,
+    FOLLOW_CLIPS,
 )

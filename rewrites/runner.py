@@ -17,6 +17,7 @@ from .core.value import Op, Value
 from .padding.markers import PACK, TRIM, is_padded, pack_reference, untrim
 from .precision import fp16
 from .precision.sensitive import matches, sensitive_nodes
+from .precision.weight_rounding import round_filters
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ def run_rewrites(
     if settings.precision != "fp32" and not blockers:
         pinned = sensitive_nodes(result, b.precise, b.decoders, settings.keep_fp32)
         fp16.keep_finite(result, set(pinned))
+        if settings.precision == "fp16":
+            round_filters(result, set(pinned))
         # At our opset Q/DQ nodes read FP32 only, so what INT8 leaves in floats stays in FP32 there.
         if settings.target.strongly_typed and settings.precision == "fp16":
             fp16.cast_to_fp16(result, set(pinned))

@@ -39,16 +39,6 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a folder that convert wrote")
 
 
-def add_building(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tactic-sources",
-        type=comma_separated,
-        metavar="A,B",
-        help="the only kernel libraries that the builder may use, such as edge_mask_convolutions",
-    )
-    add_no_check(parser)
-
-
 def add_no_check(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare with Paddle")
 

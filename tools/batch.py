@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--tactic-sources", type=arguments.comma_separated, metavar="A,B", help="as for convert"
     )
+    group.add_argument("--timing-cache", metavar="FILE", help="as for convert")
     group.add_argument(
         "--triton", metavar="REPO", help="also put each engine into this Triton model repository"
     )

@@ -5,11 +5,12 @@ import argparse
 from paddle2trt import pipeline
 
 from . import arguments
+from .building import add_building
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_folder(parser)
-    arguments.add_building(parser)
+    add_building(parser)
     arguments.add_extensions(parser, "plugin_libraries")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from paddle2trt import pipeline
 
 from . import arguments
+from .building import add_building
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--triton", metavar="REPO", help="also put the engine into this Triton model repository"
     )
-    arguments.add_building(parser)
+    parser.add_argument(
+        "--tune", action="store_true", help="time the exact variants on this GPU, and keep the fastest"
+    )
+    _add_list(parser, "--form", "LOWERING=FORM", "choose a variant, such as temporal_shift=slices", "forms")
+    add_building(parser)
     _add_precision(parser.add_argument_group("precision"))
     _add_nms(parser.add_argument_group("NMS"))
     arguments.add_extensions(parser)
@@ -28,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    args.forms = dict(choice.partition("=")[::2] for choice in args.forms)
     return arguments.run_with_summary(pipeline.convert, args)
 
 

@@ -35,10 +35,15 @@ def show_report(report: Report, as_json: bool) -> None:
             ("", dict.fromkeys(f"{e.node}: {e.text}" for e in events if e.kind == "note")),
             ("Warning", dict.fromkeys(f"{e.node}: {e.text}" for e in events if e.kind == "warning")),
             ("Check", _check_lines(report)),
+            ("Tuning", [f"{name}: {_timed(result)}" for name, result in report.tuning.items()]),
             ("Note", [*report.remarks, *filter(None, [caveat])]),
             ("Files", [f"{report.folder} ({'model.engine, ' * bool(report.engine)}model.onnx, report.json)"]),
         ]
     )
+
+
+def _timed(result: float | str) -> str:
+    return f"left out: {result}" if isinstance(result, str) else f"{result:.3f} ms"
 
 
 def _check_lines(report: Report) -> list[str]:

@@ -1,6 +1,7 @@
 """convert: export, rewrite, build and check."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,13 +14,14 @@ from ..calibration import CalibrationData
 from ..check import check_folder, require_agreement
 from ..conversion import Conversion
 from ..engine import machine
-from ..engine.stage import build_engine
+from ..engine.stage import build_engine, check_settings
 from ..errors import BadInputError
 from ..extensions import gather_rewrites
 from ..progress import Progress, Stages
 from ..report import Calibrator, Precision, Report, make_options
 from ..shapes import ShapeSpec
 from ..source import find_libraries, find_source
+from ..tuning import keep_fastest
 from ..worker import logging_to
 
 
@@ -48,7 +50,12 @@ def convert(
     op_libraries: Sequence[str | Path] = (),
     plugin_libraries: Sequence[str | Path] = (),
     refittable: bool = False,
+    forms: Mapping[str, str] | None = None,
+    tune: bool = False,
     tactic_sources: Sequence[str] | None = None,
+    optimization_level: int | None = None,
+    workspace_mib: int | None = None,
+    timing_cache: str | Path | None = None,
     triton: str | Path | None = None,
     engine: bool = True,
     check: bool = True,
@@ -77,7 +84,10 @@ def convert(
         },
         keep_ops=keep_ops,
         refittable=refittable,
+        forms=forms or {},
         tactic_sources=tactic_sources,
+        optimization_level=optimization_level,
+        workspace_mib=workspace_mib,
     )
     if calibration is not None and precision != "int8":
         raise BadInputError("--calibration is for INT8. Add --precision int8, or leave it out.")
@@ -85,6 +95,11 @@ def convert(
         raise BadInputError("--keep-accuracy needs --precision fp16, and does not go with --no-check.")
     if triton is not None and not engine:
         raise BadInputError("--triton needs an engine. Leave out either it or --no-engine.")
+    if tune and not (engine and check):
+        raise BadInputError("--tune times checked engines. Leave out --no-engine and --no-check.")
+    if tune and (obstacle := machine.why_cannot_run(chosen) or machine.why_cannot_build(chosen)):
+        raise BadInputError(f"--tune must run engines, and {obstacle}. Leave it out, or choose with --form.")
+    cache = check_settings(options, timing_cache)
     job = Conversion(
         find_source(model),
         options,
@@ -119,22 +134,25 @@ def convert(
                     job, scratch, report, opened.summary.inputs, sample, plugins, on_engine
                 )
 
-        def build_and_check(report: Report) -> None:
+        def build_and_check(place: Path, report: Report) -> None:
             if engine and (obstacle := machine.why_cannot_build(chosen, refittable)):
                 report.no_engine = obstacle
             elif engine:
                 with stage("build", f"Building the {chosen.name} engine"):
-                    build_engine(scratch, report, plugins)
+                    build_engine(place, report, plugins, cache)
             if check:
                 with stage("check", "Comparing the outputs"):
-                    check_folder(scratch, report, plugins)
+                    check_folder(place, report, plugins)
 
         if keep_accuracy:
             report = keep_more(report, on_engine=False)
-        build_and_check(report)
+        build_and_check(scratch, report)
         engine_differs = report.check and report.check.backend == "tensorrt" and not report.check.agrees
         if keep_accuracy and engine_differs and (mended := keep_more(report, on_engine=True)) is not report:
-            build_and_check(report := mended)
+            build_and_check(scratch, report := mended)
+        if tune:
+            rewrite = partial(Conversion.rewrite, inputs=opened.summary.inputs, sample=sample)
+            report = keep_fastest(job, scratch, report, rewrite, build_and_check, plugins)
         report.seconds = stage.seconds
         files.publish(scratch, folder, report)
     require_agreement(report)

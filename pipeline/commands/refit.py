@@ -25,6 +25,9 @@ from ..report import Report
 from ..source import find_libraries, find_source
 from ..worker import logging_to
 
+_BUILDER_ONLY = ("refittable", "tactic_sources", "optimization_level", "workspace_mib")
+"""The options that leave the graph as it is."""
+
 
 def refit(
     folder: str | Path,
@@ -47,11 +50,16 @@ def refit(
     if has_engine and obstacle:
         raise BadInputError(f"Cannot refit {home / files.ENGINE}: {obstacle}. Refit it where it runs.")
 
+    converted = Report.load(model) if (Path(model).expanduser() / REPORT).is_file() else None
+    if converted and (inputs is not None or calibration is not None):
+        raise BadInputError(f"{model} is converted already. Give --inputs and --calibration to `convert`.")
+    if calibration is not None and not old.activation_ranges:
+        raise BadInputError(f"{home} was not calibrated. Leave out --calibration.")
+
     with files.staging(home) as scratch, logging_to(scratch / files.LOG):
         with stage("rewrite", "Converting the new weights"):
-            if (Path(model) / REPORT).is_file():
-                report = Report.load(model)
-                report.options, report.check, report.status = old.options, None, "ok"
+            if converted:
+                report = converted.model_copy(update={"options": old.options, "check": None, "status": "ok"})
                 files.copy_result(report.folder, scratch)
             else:
                 job = Conversion(
@@ -65,12 +73,18 @@ def refit(
                 )
                 given = home / files.INPUTS if old.reference and old.reference.inputs == "given" else None
                 report = _convert(job, scratch, given if inputs is None else inputs, check)
-            changed = _adopt_weights(home / files.MODEL, scratch / files.MODEL, model)
+            try:
+                changed = _adopt_weights(home / files.MODEL, scratch / files.MODEL, model)
+            except BadInputError:
+                if converted:
+                    _require_same_options(converted, old)
+                raise
         if report.inputs != old.inputs:
             raise BadInputError(
                 f"{model} has other input shapes than {home}. Convert both with the same --shape."
             )
-        report.engine, report.fp32_nodes = None, old.fp32_nodes
+        report.engine, report.no_engine = None, old.no_engine
+        report.fp32_nodes, report.tuning = old.fp32_nodes, old.tuning
         if has_engine:
             with stage("refit", "Refitting the engine"):
                 shutil.copyfile(home / files.ENGINE, scratch / files.ENGINE)
@@ -93,6 +107,15 @@ def _convert(job: Conversion, folder: Path, inputs: Arrays | None, check: bool) 
     if check:
         job.run_reference(opened, folder, report, sample)
     return report
+
+
+def _require_same_options(new: Report, old: Report) -> None:
+    for name, wanted in old.options:
+        if name not in _BUILDER_ONLY and (found := getattr(new.options, name)) != wanted:
+            raise BadInputError(
+                f"{new.folder} was converted with {name} {found}, and {old.folder} with {wanted}. "
+                "Convert both alike, or name the Paddle model itself."
+            ) from None
 
 
 def _adopt_weights(old_path: Path, new_path: Path, model: str | Path) -> list[str]:

@@ -11,11 +11,11 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
+from paddle2trt.rewrites.precision.fp16 import BOUNDING, LARGEST
+from paddle2trt.rewrites.precision.weight_rounding import balanced
+
 from .tracing import relative_error
 from .walk import Compute, Walker, cast, has_type, origin
-
-LARGEST = float(np.finfo(np.float16).max)
-_BOUNDING = ("Clip", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Half:
     def __init__(self, walker: Walker, narrow: Collection[str]) -> None:
         """The graph is in FP32. `narrow` holds the first result of each node that runs in FP16."""
         self.walker, self.narrow = walker, set(narrow)
-        self._weights: dict[tuple[str, bool], np.ndarray] = {}
+        self._weights: dict[tuple[str, str, bool], np.ndarray] = {}
 
     @classmethod
     def of(cls, walker: Walker, pinned: Collection[str], strongly_typed: bool = False) -> "Half":
@@ -88,10 +88,12 @@ class Half:
         return [_round(x) if has_type(x, np.float32) else x for x in self.walker.compute(node, read)]
 
     def _weight(self, name: str, reader: onnx.NodeProto) -> np.ndarray:
-        """Kept finite, as the conversion does."""
-        if (key := (name, reader.op_type in _BOUNDING)) not in self._weights:
-            x, limit = self.walker.weights[name], LARGEST if key[1] else LARGEST / 2
-            self._weights[key] = _round(np.where(abs(x) > LARGEST, np.sign(x) * limit, x).astype(np.float32))
+        """Kept finite, and rounded, as the conversion does it."""
+        is_filter = reader.op_type == "Conv" and reader.input[1] == name
+        if (key := (name, reader.op_type, is_filter)) not in self._weights:
+            x, limit = self.walker.weights[name], LARGEST if reader.op_type in BOUNDING else LARGEST / 2
+            finite = np.where(abs(x) > LARGEST, np.sign(x) * limit, x).astype(np.float32)
+            self._weights[key] = balanced(finite) if is_filter else _round(finite)
         return self._weights[key]
 
 

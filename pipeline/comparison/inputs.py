@@ -15,6 +15,8 @@ from .exchange import load_inputs
 from .walk import Walker
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_KEEP_IDS = ("Cast", "Identity", "Max", "Reshape", "Squeeze", "Unsqueeze", "Where")
+"""Max and Where are how a negative index is made to count from the front."""
 
 Labelled = list[tuple[str, dict[str, np.ndarray]]]
 
@@ -72,10 +74,7 @@ def _vocabulary(graph: Walker) -> int:
     """The rows of the largest table that an input indexes, which is that of the words."""
     carriers, rows = {x.name for x in graph.graph.input if x.name not in ("position_ids", "pos_ids")}, [2]
     for node in graph.nodes:
-        if (
-            node.op_type in ("Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze")
-            and node.input[0] in carriers
-        ):
+        if node.op_type in _KEEP_IDS and not carriers.isdisjoint(node.input):
             carriers.update(node.output)
         elif node.op_type == "Gather" and node.input[1] in carriers and node.input[0] in graph.weights:
             rows.append(len(graph.weights[node.input[0]]))

@@ -64,7 +64,7 @@ class Workbench:
         if result.blockers:
             raise BadInputError(f"{lowering.blockers(result)[0]}. Name the op's rewrite with --rewrite.")
         if precision == "int8" and (ranges := self.report.activation_ranges):
-            nodes = int8.quantizable(result.graph, set(result.fp32_nodes))
+            nodes = int8.quantizable(result.graph, set(result.fp32_nodes), TARGETS[options.target])
             int8.insert_qdq(result.graph, [node for node in nodes if node.inputs[0].name in ranges], ranges)
         return Walker(to_model(result.graph).graph, self.rewrites)
 

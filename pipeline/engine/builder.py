@@ -8,10 +8,8 @@ from typing import Any
 from paddle2trt.plugins.targets import Target
 
 from ..errors import BadInputError, NotConvertibleError
+from . import timing_cache
 from .library import Library, load
-
-_timing_caches: list[tuple[Any, ...]] = []
-"""One cache serves every build of this process. It lives only while its builder and configuration do."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,9 @@ class Request:
     all_tensors: Collection[str] = ()
     refittable: bool = False
     tactic_sources: Sequence[str] | None = None
+    optimization_level: int | None = None
+    workspace_mib: int | None = None
+    timing_cache: Path | None = None
 
 
 def build(request: Request) -> None:
@@ -50,6 +51,14 @@ def build(request: Request) -> None:
             _keep_in_fp32(trt, network, request)
     if request.tactic_sources is not None:
         _choose_tactics(trt, config, request.tactic_sources, target)
+    if target.dynamic_shapes_preview and any(
+        low[1:] != high[1:] for low, _, high in request.profile.values()
+    ):
+        config.set_preview_feature(trt.PreviewFeature.FASTER_DYNAMIC_SHAPES_0805, True)
+    if request.optimization_level is not None:
+        config.builder_optimization_level = request.optimization_level
+    if request.workspace_mib is not None:
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, request.workspace_mib << 20)
     profile = builder.create_optimization_profile()
     for tensor in map(network.get_input, range(network.num_inputs)):
         if tensor.is_shape_tensor:
@@ -59,12 +68,13 @@ def build(request: Request) -> None:
         profile.set_shape(tensor.name, *request.profile[tensor.name])
     config.add_optimization_profile(profile)
     if not target.builds_without_gpu:
-        if not _timing_caches:
-            _timing_caches.append((config.create_timing_cache(b""), config, builder))
-        config.set_timing_cache(_timing_caches[0][0], False)
+        timing_cache.attach(builder, config, request.timing_cache)
+    library.take_errors()
     if (plan := builder.build_serialized_network(network, config)) is None:
         raise NotConvertibleError(f"{target.name} cannot build the engine:\n  {library.take_errors()}")
     request.engine.write_bytes(plan)
+    if request.timing_cache is not None:
+        timing_cache.save(config, request.timing_cache)
 
 
 def _parse(library: Library, builder: Any, request: Request) -> tuple[Any, Any]:

@@ -54,5 +54,5 @@ def load_plugins(module: str, path: Path) -> None:
         raise BadInputError(
             f"Cannot load the plugin library {path}: {error}. Build it for this TensorRT."
         ) from None
-    if hasattr(library, "getCreators"):
+    if hasattr(library, "getCreators") or hasattr(library, "getPluginCreators"):  # the second is 8.6's
         trt.get_plugin_registry().load_library(str(path))

@@ -1,5 +1,6 @@
 """Building and running engines, seen from outside the worker that holds TensorRT."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,32 @@ from paddle2trt.plugins.targets import TARGETS
 from ..errors import BadInputError, NotConvertibleError
 from ..folder import ENGINE, MODEL
 from ..onnx_files import read_model
-from ..report import EngineInfo, Report
+from ..report import EngineInfo, Options, Report
 from ..worker import Crash, Worker, worker_for
 from . import machine
 from .builder import Request
 
 
-def build_engine(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> None:
+def check_settings(options: Options, timing_cache: str | Path | None) -> Path | None:
+    """Refuse the settings that the target's builder lacks. Gives the timing cache's full path."""
+    target = TARGETS[options.target]
+    if options.optimization_level is not None and not target.optimization_levels:
+        raise BadInputError(f"{target.name} has no optimization levels. Leave out --optimization-level.")
+    if timing_cache is None:
+        return None
+    if not target.timing_cache_files:
+        raise BadInputError(f"{target.name} cannot read a saved timing cache. Leave out --timing-cache.")
+    file = Path(timing_cache).expanduser().resolve()
+    if file.is_dir() or not os.access(file.parent, os.W_OK):
+        raise BadInputError(
+            f"Cannot write the timing cache {file}. Name a file in a folder that you can write."
+        )
+    return file
+
+
+def build_engine(
+    folder: Path, report: Report, plugins: Sequence[Path] = (), timing_cache: Path | None = None
+) -> None:
     """Write the folder's engine, and note it in the report."""
     options, pinned, graph = report.options, set(report.fp32_nodes), read_model(folder / MODEL).graph
     target = TARGETS[options.target]
@@ -32,6 +52,9 @@ def build_engine(folder: Path, report: Report, plugins: Sequence[Path] = ()) -> 
         all_tensors={name for node in graph.node for name in node.output},
         refittable=options.refittable,
         tactic_sources=options.tactic_sources,
+        optimization_level=options.optimization_level,
+        workspace_mib=options.workspace_mib,
+        timing_cache=timing_cache,
     )
     try:
         _worker(report, plugins).call("engine.builder:build", request)

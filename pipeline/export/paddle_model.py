@@ -17,6 +17,7 @@ from .summary import Subject, Summary
 LOAD_SECONDS = 300
 EXPORT_SECONDS = 900
 SEARCH_SECONDS = 300
+PREDICT_SECONDS = 1800
 """For each try in the search for the op that the exporter aborts on."""
 
 
@@ -59,7 +60,9 @@ class PaddleModel:
     def predict(self, feeds: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], str]:
         """The outputs to check against, and whose they are."""
         try:
-            return self._worker.call("export.child:predict", self._subject, dict(feeds)), "Paddle"
+            return self._worker.call(
+                "export.child:predict", self._subject, dict(feeds), seconds=PREDICT_SECONDS
+            ), "Paddle"
         except Crash as crash:
             raise BadInputError(
                 f"Paddle itself cannot run {self.source.program} on the check's inputs: {crash}\n"

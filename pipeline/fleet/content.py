@@ -34,7 +34,7 @@ class Files:
     def of_model(cls, source: Source) -> "Files":
         """The program, its weights, and the settings that a suite ships beside them."""
         folder, name = source.program.parent, source.program.name
-        weights = _external_data(source.program) if name.endswith(".onnx") else [source.weights.name]
+        weights = _external_data(source.program) if name.endswith(".onnx") else source.weight_files
         return cls(folder, (name, *(x for x in (*weights, *RELEASED) if (folder / x).is_file())), name)
 
     @property

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import folder as files
+from ..errors import BadInputError
 from ..report import FILE as REPORT
 from ..report import Reference, Report
 from ..source import find_source
@@ -23,9 +24,11 @@ _EXPORTING = (*_READING, "rewrites", "keep_ops")
 _REWRITING = (
     *_EXPORTING,
     *("target", "precision", "inputs", "shapes", "keep_fp32", "calibration", "calibrator"),
-    *("nms", "nms_candidates", "nms_rounds", "refittable", "tactic_sources"),
+    *("nms", "nms_candidates", "nms_rounds", "forms"),
+    *("refittable", "tactic_sources", "optimization_level", "workspace_mib"),  # the build reads the report
 )
-_STAGED = {*_REWRITING, "plugin_libraries", "engine", "check", "triton", *OWN}
+_UNKEYED = ("triton", "timing_cache", *OWN)
+_STAGED = {*_REWRITING, "plugin_libraries", "engine", "check", *_UNKEYED}
 """A job with any other option goes through `convert` itself, as one step."""
 
 
@@ -51,9 +54,7 @@ def _stages_of(job: Job, builds: bool) -> list[str]:
 class Course:
     def __init__(self, job: Job, executor: Executor) -> None:
         self._job, self._source, self._software = job, find_source(job.model), executor.software()
-        self._given = {
-            name: _by_content(name, x) for name, x in job.options.items() if name not in ("triton", *OWN)
-        }
+        self._given = {name: _by_content(name, x) for name, x in job.options.items() if name not in _UNKEYED}
         self._model = Files.of_model(self._source)
         modules = [*filter(None, map(_module_file, job["rewrites"]))]
         self._modules = {"modules": modules} if modules else {}
@@ -63,6 +64,12 @@ class Course:
             self._builder, self._gpu = executor.builder(job["target"], job["refittable"], gpu)
             self._given["target"] = self._builder.target
         self._builds = bool(job["engine"] and self._builder and not self._builder.obstacle)
+        if job["tune"] and self._builder and not self._builder.runs_engines:
+            why = self._builder.obstacle or f"no GPU here runs those of {self._builder.target}"
+            raise BadInputError(f"tune must run engines, and {why}. Leave it out, or choose with forms.")
+        self._aids = (
+            {"timing_cache": str(job["timing_cache"])} if job["timing_cache"] and self._builds else {}
+        )
         self.target, self.stages = self._given["target"], _stages_of(job, self._builds)
 
     def follow(self, obtain: Callable[[Step], Entry]) -> Outcome:
@@ -79,7 +86,7 @@ class Course:
         if self._builds:
             assert self._builder
             machine = {**machine, **self._builder.identity}
-        entry = obtain(Step("convert", arguments, machine, self._gpu if self._builds else None))
+        entry = obtain(Step("convert", arguments, machine, self._gpu if self._builds else None, self._aids))
         names = entry.manifest.files.keys() - {REPORT, files.LOG}
         return Outcome(Report.load(entry.folder), dict.fromkeys(names, entry))
 
@@ -126,7 +133,7 @@ class Course:
 
     def _on_builder(self, stage: str, **arguments: Any) -> Step:
         assert self._builder
-        return Step(stage, arguments, self._builder.identity, self._gpu)
+        return Step(stage, arguments, self._builder.identity, self._gpu, self._aids)
 
     def _pick(self, *options: str) -> dict[str, Any]:
         return {name: self._given[name] for name in options if name in self._given}

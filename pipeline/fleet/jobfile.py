@@ -11,7 +11,7 @@ from ..archive import archive_stem, is_archive
 from ..errors import BadInputError
 from ..source import find_source
 from .jobs import ONLY_FOR, Job, make_job
-from .options import OPTIONS, nearest, read_option
+from .options import MAPPINGS, OPTIONS, nearest, read_option
 from .plain_yaml import read_yaml
 
 FORMAT = 1
@@ -100,8 +100,8 @@ class _Reader:
                 if not values:
                     raise BadInputError(f"{key} has no values. List some, or remove the key.")
                 if isinstance(values, dict):
-                    if key == "shapes" and not all(isinstance(x, dict) for x in values.values()):
-                        raise BadInputError("shapes needs a list of sets, as in [{x: 1x8}, {x: 4x8}].")
+                    if key in MAPPINGS and not all(x is None or isinstance(x, dict) for x in values.values()):
+                        raise BadInputError(f"{key} needs a list of sets, as in {MAPPINGS[key]}.")
                     axis = [(_safe(label), read_option(key, x, self._base)) for label, x in values.items()]
                 else:
                     read = [

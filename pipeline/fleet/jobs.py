@@ -43,6 +43,8 @@ def make_job(name: str, model: Path, options: Mapping[str, Any]) -> Job:
         raise BadInputError("keep_accuracy needs the check. Keep that on, or leave keep_accuracy out.")
     if job["triton"] and not job["engine"]:
         raise BadInputError("triton needs an engine. Build one, or leave triton out.")
+    if job["tune"] and not (job["engine"] and job["check"]):
+        raise BadInputError("tune times checked engines. Keep the engine and the check, or leave tune out.")
     return job
 
 

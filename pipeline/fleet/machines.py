@@ -3,10 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
-
-from paddle2trt import pipeline, plugins, rewrites
 
 from ..engine import machine
 from ..extensions import ENTRY_POINTS
@@ -53,7 +51,7 @@ def describe(target: str | None, refittable: bool = False) -> Builder:
 def _code() -> str:
     """A checkout changes without a change of version."""
     digest = hashlib.sha256()
-    for package in (pipeline, plugins, rewrites):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
+    for package in ("pipeline", "plugins", "rewrites"):
+        for path in sorted(Path(import_module(f"paddle2trt.{package}").__path__[0]).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
 
 from paddle2trt.plugins.targets import TARGETS
+from paddle2trt.rewrites.core.rewrite import FORMS
 
 from ..commands.convert import convert
 from ..errors import BadInputError
@@ -21,8 +22,12 @@ from ..export.summary import TensorInfo
 from ..report import Options, make_options
 from ..shapes import ShapeSpec, plan_ranges, spell
 
+MAPPINGS = {"shapes": "[{x: 1x8}, {x: 4x8}]", "forms": "[{}, {temporal_shift: slices}]"}
+"""The options whose one value is a mapping, each with an example of a matrix axis."""
 _LARGEST_RANK = 8
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_WRITTEN = ("triton", "timing_cache")
+"""The paths that need not exist yet."""
 
 
 @dataclass(frozen=True)
@@ -57,18 +62,39 @@ def _one_spelling(shapes: dict[str, Any]) -> dict[str, str]:
     return spelt
 
 
-def _by_input(shapes: Any) -> Any:
-    """Takes the command line's NAME=SHAPE too."""
-    listed = [shapes] if isinstance(shapes, str) else shapes
-    if isinstance(listed, list) and all(isinstance(x, str) and "=" in x for x in listed):
-        return dict(x.rsplit("=", 1) for x in listed)
-    if not isinstance(shapes, Mapping):
-        raise ValueError("name each input, as in {image: 1x3x640x640}")
-    return shapes
+def _by_name(advice: str) -> BeforeValidator:
+    """Takes the command line's NAME=VALUE too."""
+
+    def read(given: Any) -> Any:
+        listed = [given] if isinstance(given, str) else given
+        if isinstance(listed, list) and all(isinstance(x, str) and "=" in x for x in listed):
+            return dict(x.rsplit("=", 1) for x in listed)
+        if not isinstance(given, Mapping):
+            raise ValueError(advice)
+        return given
+
+    return BeforeValidator(read)
+
+
+def _known_forms(forms: dict[str, str]) -> dict[str, str] | None:
+    known = [f"{name}={form}" for name, each in FORMS.items() for form in each]
+    if any(f"{name}={form}" not in known for name, form in forms.items()):
+        raise ValueError(f"choose from {', '.join(known)}")
+    return forms or None
 
 
 Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
-_Shapes = Annotated[dict[str, ShapeSpec], BeforeValidator(_by_input), AfterValidator(_one_spelling)]
+_Shapes = Annotated[
+    dict[str, ShapeSpec],
+    _by_name("name each input, as in {image: 1x3x640x640}"),
+    AfterValidator(_one_spelling),
+]
+_Forms = Annotated[
+    dict[str, str],
+    _by_name("name each lowering, as in {temporal_shift: slices}"),
+    AfterValidator(_known_forms),
+]
+
 OWN = {
     "gpu": Option(str | None, None),
     "timeout": Option(Duration | None, 3600.0),
@@ -91,6 +117,7 @@ def _of_convert() -> dict[str, Option]:
     hints = get_type_hints(convert) | {
         "target": Literal[tuple(TARGETS)] | None,
         "shapes": _Shapes | None,
+        "forms": _Forms | None,
         "rewrites": list[str],
     }
     options = {}
@@ -149,7 +176,7 @@ def _adapter(name: str) -> TypeAdapter[Any]:
 
 def _find(name: str, path: Path, base: Path) -> Path:
     found = base / path.expanduser()
-    if name != "triton" and not found.exists():
+    if name not in _WRITTEN and not found.exists():
         raise BadInputError(f"{name}: {found} does not exist.")
     return found
 
@@ -158,7 +185,7 @@ def _explain(name: str, value: Any, error: ValidationError) -> str:
     annotation = OPTIONS[name].annotation
     if value is None:
         return f"{name} has no value. Give it one, or remove the key."
-    if isinstance(value, list) and name != "shapes" and not _is_list(annotation):
+    if isinstance(value, list) and name not in MAPPINGS and not _is_list(annotation):
         return f"{name} takes one value. For several, put it under matrix."
     if choices := [x for part in _parts(annotation) if get_origin(part) is Literal for x in get_args(part)]:
         return f"{name} cannot be {value}. {nearest(str(value), map(str, choices))}"

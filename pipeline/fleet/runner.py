@@ -49,7 +49,7 @@ class Runner:
         arguments, began = map_files(step.arguments, lambda files: files.value), time.monotonic()
         try:
             with self._watching(step), logging_to(folder / LOG):
-                self._worker.call("fleet.stages:perform", step.stage, arguments, folder)
+                self._worker.call("fleet.stages:perform", step.stage, {**arguments, **step.aids}, folder)
         except (Paddle2TrtError, Crash) as error:
             if self._stop.is_set():
                 raise Stopped from None

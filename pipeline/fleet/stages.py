@@ -1,7 +1,7 @@
 """The job code: each stage, from the files that it is given to the files of one folder.
 
 It runs in a child process, on this machine and on Ray alike. A stage sees nothing but its arguments,
-and all of them are in its cache key.
+and all that can change its result are in its cache key.
 """
 
 import shutil
@@ -17,7 +17,7 @@ from ..arrays import read_feeds
 from ..check import check_folder
 from ..commands.convert import convert
 from ..conversion import Conversion
-from ..engine.stage import build_engine
+from ..engine.stage import build_engine, check_settings
 from ..errors import MismatchError
 from ..export.summary import TensorInfo
 from ..extensions import gather_rewrites
@@ -47,7 +47,8 @@ def _rewrite(given: Arguments, folder: Path) -> None:
     inputs = _TENSORS.validate_json(Path(given["exported"], SIGNATURE).read_bytes())
     sample = read_feeds(given["inputs"], inputs) if "inputs" in given else None
     shutil.copyfile(Path(given["exported"], files.EXPORTED), folder / files.EXPORTED)
-    report = _conversion(given).rewrite(folder, inputs, sample)
+    check_settings((job := _conversion(given)).options, None)
+    report = job.rewrite(folder, inputs, sample)
     (folder / files.EXPORTED).unlink()
     report.model = ""  # the same bytes may lie in folders of many names
     report.save(folder)
@@ -66,7 +67,8 @@ def _reference(given: Arguments, folder: Path) -> None:
 def _build(given: Arguments, folder: Path) -> None:
     report = Report.load(given["result"])
     shutil.copyfile(report.folder / files.MODEL, folder / files.MODEL)
-    build_engine(folder, report, find_libraries(given.get("plugin_libraries", ())))
+    timing_cache = check_settings(report.options, given.get("timing_cache"))
+    build_engine(folder, report, find_libraries(given.get("plugin_libraries", ())), timing_cache)
     (folder / files.MODEL).unlink()
     report.save(folder)
 

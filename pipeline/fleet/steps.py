@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -22,6 +22,8 @@ class Step:
     """What the result depends on in the machine that makes it."""
     gpu: str | None = None
     """The kind of GPU that it needs to itself."""
+    aids: Mapping[str, str] = field(default_factory=dict)
+    """More arguments, which only save time. They are no part of the key, and no file travels for them."""
     timeout: float | None = None
     memory: int | None = None
 

@@ -14,6 +14,8 @@ from ..core.sweep import sweep
 from ..core.value import Op, Value
 
 MAX_TURNS = 1024
+MAX_TURNS_IN_ALL = 16384
+"""Nested loops multiply."""
 
 
 def lower(b: Builder, op: Op) -> list[Value]:
@@ -26,6 +28,11 @@ def lower(b: Builder, op: Op) -> list[Value]:
             raise NeedsFixedShapes("how often it runs depends on a shape: give that one size in --shape")
         if not condition.const.item():
             return state
+        b.turns += 1
+        if b.turns > MAX_TURNS_IN_ALL:
+            raise Declined(
+                f"the loops run over {MAX_TURNS_IN_ALL} times in all, which is the most that is unrolled"
+            )
         condition, *state = sweep(b, op.attrs["body"], [*state, *captured])
     raise Declined(f"it runs over {MAX_TURNS} times, which is the most that is unrolled")
 

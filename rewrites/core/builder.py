@@ -21,6 +21,8 @@ class Builder(Emitter):
         self.limits: list[tuple[Limit, Value]] = []
         self.conditions: list[Value] = []
         """The conditions of the branches at hand. A limit counts only where they all hold."""
+        self.views: dict[Value, Any] = {}
+        """Other descriptions of a value, which its readers may prefer."""
         self._flagged: set[Value] = set()
         self._largest = Largest(self, lambda: Builder(settings))
 

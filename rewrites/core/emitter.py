@@ -25,6 +25,7 @@ from .value import Op, Type, UnknownType, Value
 if TYPE_CHECKING:
     from .builder import Builder
 
+MAX_FOLDED_BYTES = 8_000_000_000
 _MOST_SYMBOLS = 16
 _LARGEST_SHARED_CONSTANT = 64
 
@@ -43,6 +44,9 @@ class Emitter:
         self.precise: set[str] = set()
         self.depth = 0
         """How many of the rewrites at hand are unrolling the block that holds the source node."""
+        self.turns = 0
+        """How many turns of all loops have been unrolled."""
+        self._folded_bytes = 0
         self._in_fp32 = False
         self._active: list[tuple[Rewrite, Op]] = []
         self._rewrites = list(rewrites)
@@ -158,6 +162,9 @@ class Emitter:
             return None
         op.results = infer(op, count)
         if (arrays := fold(op)) is not None:
+            self._folded_bytes += sum(array.nbytes for array in arrays if array.base is None)
+            if self._folded_bytes > MAX_FOLDED_BYTES:
+                raise dims.ShapeError(f"its constants pass {MAX_FOLDED_BYTES / 1e9:g} GB, which is the limit")
             weight = next((x.weight for x in op.inputs if x is not None and x.weight), None)
             return [self.constant(array, weight=weight) for array in arrays]
         if count > 1 or not op.inputs:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 ANY_OP = "*"
 Precision = Literal["fp32", "fp16", "int8"]
 NmsMode = Literal["auto", "batched", "batched-static", "efficient", "native"]
+FORMS = {"native_nms": ("counted", "sorted"), "temporal_shift": ("convolution", "slices")}
+"""The lowerings that have several exact forms. The default comes first."""
 
 
 class Declined(Exception):
@@ -52,6 +54,10 @@ class Settings:
     nms: NmsMode = "auto"
     nms_candidates: int | None = None
     nms_rounds: int | None = None
+    forms: Mapping[str, str] = field(default_factory=dict)
+
+    def form(self, lowering: str) -> str:
+        return self.forms.get(lowering, FORMS[lowering][0])
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
-"""Per-channel scales and shifts, folded into the convolution before them.
+"""Per-channel scales and shifts, folded into the convolution beside them.
 
 Conv(x, W, b) ─ BatchNormalization    →    Conv(x, W · scale, b · scale + shift)
-Conv(x, W, b) ─ Add(per channel)      →    Conv(x, W, b + shift)
+Conv(x, W, b) ─ Mul or Add            →    the same, with one of the two
+x · scale + shift ─ Conv(W, b)        →    Conv(x, W · scale, b + ΣW · shift), if it pads with no zeros
 
-TensorRT would fuse these too, but then could not refit them by name.
+TensorRT fuses some of these too, but then cannot refit them by name. The rest it compiles into one kernel for
+each set of constants, which takes minutes for a network with a learned scale after every layer.
 """
 
 import numpy as np
@@ -21,7 +23,7 @@ def scale_channels(b: Builder, x: Value, scale: Value | None, shift: Value, axis
     return (x if scale is None else x * scale.reshape(*per_channel)) + shift.reshape(*per_channel)
 
 
-def _into_conv(b: Builder, x: Value, scale: Value | None, shift: Value) -> Value | None:
+def _into_conv(b: Builder, x: Value, scale: Value | None, shift: Value | None) -> Value | None:
     conv = x.made_by("Conv") or x.made_by("ConvTranspose")
     if conv is None or b.is_read_elsewhere(x):
         return None
@@ -36,8 +38,10 @@ def _into_conv(b: Builder, x: Value, scale: Value | None, shift: Value) -> Value
             grouped = weight.reshape(groups, -1, *weight.dims[1:])
             weight = (grouped * scale.reshape(groups, 1, -1, *[1] * (weight.ndim - 2))).reshape(*weight.dims)
         bias = None if bias is None else bias * scale
+    if shift is not None:
+        bias = shift if bias is None else shift + bias
     with b.in_place_of(x):
-        return b.op(conv.type, data, weight, shift if bias is None else shift + bias, **conv.attrs)
+        return b.op(conv.type, data, weight, *[] if bias is None else [bias], **conv.attrs)
 
 
 def fold_batch_norm(b: Builder, op: Op) -> Value:
@@ -46,16 +50,47 @@ def fold_batch_norm(b: Builder, op: Op) -> Value:
     return scale_channels(b, x, scale, beta - mean * scale, axis=1)
 
 
-def fold_bias(b: Builder, op: Op) -> Value | None:
-    x, bias = op.inputs
-    if bias.const is None or not (x.made_by("Conv") or x.made_by("ConvTranspose")):
+def fold_arithmetic(b: Builder, op: Op) -> Value | None:
+    if (found := _per_channel(op)) is None:
         return None
-    if (1,) * (x.ndim - bias.ndim) + bias.shape != (1, x.shape[1], *[1] * (x.ndim - 2)):
+    x, numbers = found
+    return _into_conv(b, x, numbers, None) if op.type == "Mul" else _into_conv(b, x, None, numbers)
+
+
+def fold_into_next(b: Builder, op: Op) -> Value | None:
+    x, weight, *bias = op.inputs
+    before = x.made_by("Mul") or x.made_by("Add")
+    if before is None or any(part is None or part.const is None for part in op.inputs[1:]):
         return None
-    return _into_conv(b, x, None, bias.reshape(-1))
+    padded = any(op.attrs.get("pads", ())) or op.attrs.get("auto_pad", "NOTSET") not in ("NOTSET", "VALID")
+    if (before.type == "Add" and padded) or b.waiting[x] > 0 or (found := _per_channel(before)) is None:
+        return None
+    source, numbers = found
+    if source.producer is None:  # an input's own scale, such as 1/255, would leave weights too small for FP16
+        return None
+    groups = op.attrs.get("group", 1)
+    grouped = weight.reshape(groups, -1, *weight.dims[1:])
+    scaled = (grouped * numbers.reshape(groups, 1, -1, *[1] * (weight.ndim - 2))).reshape(*weight.dims)
+    if before.type == "Mul":
+        return b.op("Conv", source, scaled, *bias, **op.attrs)
+    return b.op("Conv", source, weight, sum(bias, scaled.sum(*range(1, weight.ndim))), **op.attrs)
+
+
+def _per_channel(op: Op) -> tuple[Value, Value] | None:
+    """The tensor of a Mul or Add, and its constant as one number for each channel, if it has that shape."""
+    x, numbers = sorted(op.inputs, key=lambda operand: operand.const is not None)
+    if numbers.const is None or x.type.shape is None or x.ndim < 3 or isinstance(x.shape[1], str):
+        return None
+    shape, rest = (1,) * (x.ndim - numbers.ndim) + numbers.shape, [1] * (x.ndim - 2)
+    if shape not in ((1, x.shape[1], *rest), (1, 1, *rest)):
+        return None
+    return x, numbers.reshape(-1).expand(x.shape[1])
 
 
 FOLD_BATCH_NORM = Rewrite(
     "fold_batch_norm", ("BatchNormalization",), fold_batch_norm, "the convolution's weights"
 )
-FOLD_BIAS = Rewrite("fold_bias", ("Add",), fold_bias, "the convolution's bias")
+FOLD_CHANNEL_ARITHMETIC = Rewrite(
+    "fold_channel_arithmetic", ("Add", "Mul"), fold_arithmetic, "the convolution's weights"
+)
+FOLD_INTO_NEXT_CONV = Rewrite("fold_into_next_conv", ("Conv",), fold_into_next, "the convolution's weights")

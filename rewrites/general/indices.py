@@ -1,4 +1,4 @@
-"""Negative indices, which TensorRT 8 reads as outside the tensor, without an error.
+"""Negative indices. TensorRT 8 reads them as outside the tensor, and later releases promise no better.
 
 Gather(x, i)    →    Gather(x, i < 0 ? i + size : i),  and the same for the other gathers and scatters
 """
@@ -8,6 +8,7 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
+from ..padding.markers import is_padded
 
 _KEEPS_SIGN = (
     "Cast",
@@ -25,7 +26,7 @@ _DEPTH = 12
 
 def count_from_the_front(b: Builder, op: Op) -> Value | None:
     x, indices, *rest = op.inputs
-    if b.settings.target.negative_indices or _never_negative(indices, _DEPTH):
+    if is_padded(indices) or _never_negative(indices, _DEPTH):
         return None
     if op.type.endswith("ND"):
         first = op.attrs.get("batch_dims", 0)

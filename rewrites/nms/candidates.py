@@ -28,21 +28,27 @@ class Candidates(NamedTuple):
     size: int
 
 
+def list_size(b: Builder, p: Problem) -> int:
+    pairs = p.classes * p.per_class
+    default = pairs if pairs <= ALL_UP_TO else max(DEFAULT_CANDIDATES, min(4 * p.per_image, ALL_UP_TO))
+    return min(b.settings.nms_candidates or default, pairs)
+
+
+def flag_overflow(b: Builder, p: Problem, overflow: Value, counts: Value, size: int) -> None:
+    problem = f"over {size} scores pass the threshold, and too few of the best {size} survive"
+    b.limit(overflow & (counts[:, None] < p.per_image), problem, OPTION)
+
+
 def select_candidates(b: Builder, p: Problem) -> Candidates:
     foreground = (np.arange(p.classes) != p.background)[:, None]
     scores = b.where((p.scores > p.score_threshold) & foreground, p.scores, LOWEST)
     scores = b.pad_to(scores, 2, p.most_boxes, LOWEST)
-    pairs = p.classes * p.per_class
-    default = pairs if pairs <= ALL_UP_TO else max(DEFAULT_CANDIDATES, min(4 * p.per_image, ALL_UP_TO))
-    size = min(b.settings.nms_candidates or default, pairs)
+    pairs, size = p.classes * p.per_class, list_size(b, p)
     top, labels, places = (
         _best_of_each_class(b, p, scores) if size == pairs else _best_overall(b, p, scores, size)
     )
 
-    own_boxes = b.fixed(p.boxes, 2, "the number of classes")
-    real_places = b.minimum(places, p.boxes.dim(1) - 1)
-    flat_boxes = p.boxes.reshape(p.boxes.dim(0), -1, 4)
-    boxes = flat_boxes.take_along(real_places if own_boxes == 1 else real_places * own_boxes + labels, 1)
+    boxes = p.boxes_of(labels, places)
 
     # TopK promises no order among equal scores, so the order is spelled out.
     serial = (labels * p.most_boxes + places).astype(np.int32)

@@ -5,6 +5,7 @@ and too few boxes in turn, and close in on the greedy result. Where the last two
 A chain of n boxes, each suppressing the next, takes n rounds.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,11 @@ class Survivors(NamedTuple):
 
 def overlaps(b: Builder, boxes: Value, normalized: bool, empty: float) -> Value:
     """[B, K, K]: Paddle's IoU of each two boxes, and `empty` where Paddle divides zero by zero."""
-    border = 0 if normalized else 1
-    x1, y1, x2, y2 = (boxes[..., n] for n in range(4))
+    return corner_overlaps(b, [boxes[..., n] for n in range(4)], normalized, empty)
+
+
+def corner_overlaps(b: Builder, corners: Sequence[Value], normalized: bool, empty: float) -> Value:
+    (x1, y1, x2, y2), border = corners, 0 if normalized else 1
     area = b.where((x2 < x1) | (y2 < y1), 0, (x2 - x1 + border) * (y2 - y1 + border))
 
     def shared(low: Value, high: Value) -> tuple[Value, Value]:
@@ -71,14 +75,17 @@ def suppress(
             worst = b.where(keep.transpose(0, 2, 1) > 0, shifted, -1).max(1, keepdims=True)
             return b.where(worst > allowed, 0, start)
 
-    default = _ROUNDS_IF_SHORT if b.largest(valid, 1) <= _SHORT_LIST else _ROUNDS_IF_LONG
-    rounds = min(b.settings.nms_rounds or default, longest - 1)
+    rounds = min(b.settings.nms_rounds or default_rounds(b.largest(valid, 1)), longest - 1)
     previous = keep = start
     for _ in range(rounds):
         previous, keep = keep, next_round(keep)
     if rounds == longest - 1:
         return Survivors(keep, None, rounds)
     return Survivors(keep * previous, ~keep.equals(previous), rounds)
+
+
+def default_rounds(size: int) -> int:
+    return _ROUNDS_IF_SHORT if size <= _SHORT_LIST else _ROUNDS_IF_LONG
 
 
 def thresholds(threshold: float, eta: float, most: int) -> np.ndarray:
@@ -91,5 +98,8 @@ def thresholds(threshold: float, eta: float, most: int) -> np.ndarray:
 
 def flag_undecided(b: Builder, survivors: Survivors, matters: Value) -> None:
     if survivors.undecided is not None:
-        problem = f"a chain of overlapping boxes needs more than {survivors.rounds} rounds of suppression"
-        b.limit(survivors.undecided & matters, problem, OPTION)
+        flag_rounds(b, survivors.undecided & matters, survivors.rounds)
+
+
+def flag_rounds(b: Builder, unsettled: Value, rounds: int) -> None:
+    b.limit(unsettled, f"a chain of overlapping boxes needs more than {rounds} rounds of suppression", OPTION)

@@ -32,6 +32,13 @@ class Problem:
     by_region: bool
     """The two-stage form. It orders a class's rows by box, and its Index counts (box, class) pairs."""
 
+    def boxes_of(self, labels: Value, places: Value) -> Value:
+        """[B, K, 4]. A padded place gets the last box."""
+        b, flat = places.builder, self.boxes.reshape(self.boxes.dim(0), -1, 4)
+        own_boxes = b.fixed(self.boxes, 2, "the number of classes")
+        places = b.minimum(places, b.value(self.boxes.dim(1) - 1, places.dtype))
+        return flat.take_along(places if own_boxes == 1 else places * own_boxes + labels, 1)
+
 
 class Detections(NamedTuple):
     """[B, K] each, with [B, K, 4] for the boxes. `places` are indices into M."""

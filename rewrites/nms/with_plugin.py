@@ -28,7 +28,8 @@ def differences(op: Op, p: Problem, plugin: str) -> list[str]:
         "it has no adaptive threshold (nms_eta)": len(
             thresholds(op.attrs["nms_threshold"], op.attrs["nms_eta"], 2)
         )
-        > 1
+        > 1,
+        "it loses scores below zero": p.score_threshold < 0,
     }
     if plugin == efficient_nms.NAME:
         found |= {
@@ -46,7 +47,6 @@ def differences(op: Op, p: Problem, plugin: str) -> list[str]:
             f"it cannot keep more rows ({p.per_image}) than nms_top_k ({p.per_class}) without raising that": (
                 limited and p.per_image > p.per_class
             ),
-            "it loses scores below zero": p.score_threshold < 0,
         }
     return [text for text, holds in found.items() if holds]
 
@@ -87,7 +87,7 @@ def _batched(b: Builder, op: Op, p: Problem, plugin: str) -> list[Value]:
 
 def _efficient(b: Builder, op: Op, p: Problem, plugin: str) -> list[Value]:
     # The plugin compares with >= where Paddle has >, so each threshold moves to the next float.
-    score, iou = (_just_above(x) for x in (p.score_threshold, op.attrs["nms_threshold"]))
+    score, iou = (_just_above(x) for x in (max(p.score_threshold, 0), op.attrs["nms_threshold"]))
     fields = efficient_nms.Fields(score, iou, p.per_image, p.background)
     boxes = p.boxes.squeeze(2) if p.boxes.shape[2] == 1 else p.boxes
     return _call(b, plugin, [boxes, p.scores.transpose(0, 2, 1)], asdict(fields), p.per_image, (1,), np.int32)

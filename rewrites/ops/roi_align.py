@@ -21,6 +21,10 @@ def lower(b: Builder, op: Op) -> Value:
     boxes, sizes = untrim(b, boxes)
     if counts is None and x.shape[0] != 1:
         raise Declined("its boxes are grouped by LoD. Export the model again with boxes_num")
+    if isinstance(
+        x.shape[0], str
+    ):  # TensorRT 8.5 cannot build a product whose sides both have dynamic lengths
+        x, counts = b.pad_to(x, 0, most := b.largest(x, 0)), b.pad_to(counts.reshape(-1), 0, most, 0)
     high, wide = attrs["pooled_height"], attrs["pooled_width"]
     with b.in_fp32():
         corners = boxes.astype(np.float32) * attrs["spatial_scale"] - 0.5 * attrs["aligned"]

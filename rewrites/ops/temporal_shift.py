@@ -3,6 +3,8 @@
 x [N·T, C, H, W] ─ Reshape [N, T, C, H, W] ┬ channels [:c1]    ─ one frame later   ┐
                                            ├ channels [c1:c2]  ─ one frame earlier ┼ Concat ─ Reshape
                                            └ channels [c2:]    ────────────────────┘
+
+In the form "convolution", a dense convolution that reads the result takes the shift over (clips.py).
 """
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
+from .clips import offer_shift
 
 
 def lower(b: Builder, op: Op) -> Value:
@@ -31,7 +34,11 @@ def lower(b: Builder, op: Op) -> Value:
         shifted(clips.slice(axis, first, second), later=False),
         clips.slice(axis, second),
     ]
-    return b.concat(parts, axis).reshape(*x.dims)
+    result = b.concat(parts, axis).reshape(*x.dims)
+    wanted = b.settings.form("temporal_shift") == "convolution" and axis == 2
+    if wanted and first.const is not None and second.const is not None:
+        offer_shift(b, result, x, frames, first.const.item(), second.const.item())
+    return result
 
 
 def reference(x: np.ndarray, *, seg_num: int, shift_ratio: float, data_format: str) -> np.ndarray:

@@ -13,23 +13,23 @@ from onnx import TensorProto
 
 from ..core.inference import COMPARISONS
 
-_LARGEST = float(np.finfo(np.float16).max)
-_BOUNDING = COMPARISONS | {"Clip", "Max", "Min"}
+LARGEST = float(np.finfo(np.float16).max)
+BOUNDING = COMPARISONS | {"Clip", "Max", "Min"}
 _FP32_INPUTS = {"Resize": (1, 2)}
 
 
 def keep_finite(graph: gs.Graph, pinned: Collection[str]) -> None:
     """A bound may take the whole range. Any other constant takes half, so that adding to it stays finite."""
     for node in graph.nodes:
-        limit = _LARGEST if node.op in _BOUNDING else _LARGEST / 2
+        limit = LARGEST if node.op in BOUNDING else LARGEST / 2
         for n, x in enumerate(node.inputs):
             if (
                 node.name not in pinned
                 and isinstance(x, gs.Constant)
                 and _is_fp32(x)
-                and (abs(x.values) > _LARGEST).any()
+                and (abs(x.values) > LARGEST).any()
             ):
-                finite = np.where(abs(x.values) > _LARGEST, np.sign(x.values) * limit, x.values)
+                finite = np.where(abs(x.values) > LARGEST, np.sign(x.values) * limit, x.values)
                 node.inputs[n] = gs.Constant(f"{node.name}/finite{n}", finite.astype(np.float32))
 
 

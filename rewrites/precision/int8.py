@@ -10,11 +10,13 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import onnx_graphsurgeon as gs
 
+from paddle2trt.plugins.targets import Target
+
 _OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1, "MatMul": 1}
 _SMALLEST_RANGE = 1e-12
 
 
-def quantizable(graph: gs.Graph, pinned: Collection[str]) -> list[gs.Node]:
+def quantizable(graph: gs.Graph, pinned: Collection[str], target: Target) -> list[gs.Node]:
     return [
         node
         for node in graph.nodes
@@ -25,7 +27,12 @@ def quantizable(graph: gs.Graph, pinned: Collection[str]) -> list[gs.Node]:
         and weight.values.dtype == np.float32
         and (node.op != "MatMul" or weight.values.ndim == 2)
         and (node.op != "ConvTranspose" or node.attrs.get("group", 1) == 1)
+        and (target.int8_everywhere or not _is_grouped_or_pooled(node))
     ]
+
+
+def _is_grouped_or_pooled(node: gs.Node) -> bool:
+    return node.attrs.get("group", 1) > 1 or any(x.op == "AveragePool" for x in node.inputs[0].inputs)
 
 
 def insert_qdq(graph: gs.Graph, nodes: list[gs.Node], ranges: Mapping[str, float]) -> None:

@@ -27,11 +27,7 @@ def sensitive_nodes(
         for x in graph.outputs
         if _is_float(x) and x.shape and len(x.shape) > 1 and x.shape[-1] in _BOX_COLUMNS
     ]
-    to_index = [
-        n
-        for n in graph.nodes
-        if n.op == "Cast" and _is_float(n.inputs[0]) and np.dtype(n.outputs[0].dtype).kind == "i"
-    ]
+    to_index = [node for node in graph.nodes if _counts(node)]
     after = _spread(box_nodes, forward=True)
     before = _spread([*after.values(), *to_index, *(x.inputs[0] for x in box_outputs)], forward=False)
     quantized = {
@@ -41,7 +37,11 @@ def sensitive_nodes(
         for neighbour in [node, *node.outputs[0].outputs]
     }
     pinned = {*precise, *before, *quantized}
-    return [n.name for n in graph.nodes if n.name in pinned or _has_tiny_constant(n) or matches(n, patterns)]
+    return [
+        n.name
+        for n in graph.nodes
+        if n.name in pinned or _has_tiny_constant(n) or _is_masked_recurrence(n) or matches(n, patterns)
+    ]
 
 
 def matches(node: gs.Node, patterns: Collection[str]) -> bool:
@@ -49,6 +49,18 @@ def matches(node: gs.Node, patterns: Collection[str]) -> bool:
     origin = node.name.split("/")[0]
     names = [node.op, node.name, origin, origin.rpartition(".")[0], *(x.name for x in node.outputs)]
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+def _counts(node: gs.Node) -> bool:
+    """It turns floats into an index or a length."""
+    if node.op not in ("Cast", "Range") or not _is_float(node.inputs[0]):
+        return False
+    return node.op == "Range" or np.dtype(node.outputs[0].dtype).kind == "i"
+
+
+def _is_masked_recurrence(node: gs.Node) -> bool:
+    """The parser masks the steps past each sequence's length with a zero that is always FP32."""
+    return node.op in ("GRU", "LSTM", "RNN") and len(node.inputs) > 4 and not node.inputs[4].is_empty()
 
 
 def _has_tiny_constant(node: gs.Node) -> bool:

@@ -133,3 +133,38 @@ def test_paddles_own_quantization(bits, round_type, nodes, harness):
     assert (
         node_types(report.folder)["QuantizeLinear"] == node_types(report.folder)["DequantizeLinear"] == nodes
     )
+
+
+@pytest.mark.parametrize("target", ["rtx", "trt8.5"])
+def test_fp16_rounding_errors_cancel_on_a_flat_image(target, harness):
+    filters = randn(32, 3, 3, 3)
+    filters[:, :, 1, 1] = 0
+    model = harness.save(lambda x: F.conv2d(x, weight(filters)), {"x": randn(1, 3, 5, 5)})
+    report = pipeline.convert(model, harness.folder(), target=target, precision="fp16", engine=False)
+    (stored,) = map(numpy_helper.to_array, onnx.load(report.folder / "model.onnx").graph.initializer)
+    ours, nearest = (abs((x - filters).sum((2, 3))).mean() for x in (stored, filters.astype(np.float16)))
+    assert ours < nearest / 5
+    assert (stored == stored.astype(np.float16)).all()
+    assert not stored[:, :, 1, 1].any()
+
+
+def test_fp16_leaves_a_range_of_floats_in_fp32(harness):
+    def build(x):
+        return x + paddle.arange(0, paddle.shape(x)[0].astype("float32"), 1.0, dtype="float32")
+
+    model = harness.save(build, {"x": randn(9)}, {"x": [0]})
+    report = pipeline.convert(model, harness.folder(), target="rtx", precision="fp16", inputs={"x": randn(9)})
+    assert report.engine is not None
+
+
+@pytest.mark.parametrize(("target", "quantized"), [("trt8.5", 1), ("trt10", 3)])
+def test_int8_leaves_out_what_the_target_gets_wrong(target, quantized, harness):
+    def build(x):
+        x = F.relu(F.conv2d(x, weight(randn(4, 3, 1, 1))))
+        x = F.relu(F.conv2d(x, weight(randn(4, 1, 3, 3)), groups=4))
+        return F.conv2d(F.avg_pool2d(x, 2), weight(randn(5, 4, 1, 1)))
+
+    feeds = {"x": randn(2, 3, 8, 8)}
+    options = {"precision": "int8", "inputs": feeds, "calibration": feeds, "engine": False}
+    report = pipeline.convert(harness.save(build, feeds), harness.folder(), target=target, **options)
+    assert node_types(report.folder)["QuantizeLinear"] == 2 * quantized

@@ -54,3 +54,38 @@ def test_another_network_is_refused_and_nothing_is_lost(harness):
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
     with pytest.raises(pipeline.BadInputError, match="--refittable"):
         pipeline.refit(pipeline.convert(small, harness.folder(), target="rtx", engine=False).folder, small)
+
+
+def test_the_forms_and_builder_settings_of_the_folder_stay(harness):
+    feeds = {"x": randn(4, 8, 3, 3)}
+
+    def save(seed):
+        def build(x):
+            shifted = paddle.nn.functional.temporal_shift(x, 2)
+            return paddle.nn.functional.conv2d(shifted, weight(randn(4, 8, 1, 1, seed=seed))).sigmoid()
+
+        return harness.save(build, feeds)
+
+    settings = {"forms": {"temporal_shift": "slices"}, "optimization_level": 1, "workspace_mib": 64}
+    old = pipeline.convert(save(0), harness.folder(), target="rtx", refittable=True, **settings)
+    old.tuning = {"default": 2.0, "--form temporal_shift=slices": 1.0}
+    old.save(old.folder)
+    retrained = save(1)
+    new = pipeline.refit(old.folder, retrained)
+    assert (new.options, new.tuning, new.no_engine) == (old.options, old.tuning, old.no_engine)
+    assert_same(pipeline.run(old.folder, feeds).outputs, paddle_outputs(retrained, feeds))
+
+    other = pipeline.convert(retrained, harness.folder(), target="rtx", engine=False).folder
+    with pytest.raises(pipeline.BadInputError, match=r"was converted with forms \{\}.*slices"):
+        pipeline.refit(old.folder, other)
+
+
+def test_an_option_that_would_have_no_effect_is_refused(harness, monkeypatch):
+    feeds = {"x": randn(1, 3)}
+    model = harness.save(lambda x: paddle.matmul(x, weight(randn(3, 2))), feeds)
+    old, new = (pipeline.convert(model, harness.folder(), target="rtx", refittable=True).folder for _ in "ab")
+    with pytest.raises(pipeline.BadInputError, match="was not calibrated"):
+        pipeline.refit(old, model, calibration=feeds)
+    monkeypatch.setenv("HOME", str(new.parent))
+    with pytest.raises(pipeline.BadInputError, match="is converted already"):
+        pipeline.refit(old, f"~/{new.name}", inputs=feeds)

@@ -103,3 +103,14 @@ def test_shuffle_channel(harness):
     harness.check(
         build, {"x": randn(2, 6, 3, 2)}, {"x": randn(1, 12, 2, 5)}, dynamic={"x": range(4)}, legacy=True
     )
+
+
+@pytest.mark.parametrize(("padding", "groups", "left"), [(0, 1, 0), (0, 2, 0), (1, 1, 2)])
+def test_scales_and_shifts_fold_into_the_convolutions_beside_them(padding, groups, left, harness):
+    def build(x):
+        x = F.relu(weight(randn(1)) * F.conv2d(x, weight(randn(4, 3, 3, 3))) + weight(randn(4, 1, 1)))
+        x = x * weight(randn(1, 4, 1, 1)) + weight(randn(1, seed=1))
+        return F.conv2d(x, weight(randn(6, 4 // groups, 3, 3)), padding=padding, groups=groups)
+
+    found = node_types(harness.check(build, {"x": randn(2, 3, 7, 7)}).folder)
+    assert found["Mul"] + found["Add"] == left

@@ -94,3 +94,22 @@ def test_reading_an_empty_place_of_a_tensor_array_is_named(harness):
 
     with pytest.raises(pipeline.NotConvertibleError, match="nothing was written at place 1"):
         pipeline.convert(harness.save(build, {"x": randn(2, 4)}), harness.folder(), target="rtx")
+
+
+def test_nested_loops_share_one_limit(harness, monkeypatch):
+    def repeat(x, step):
+        start = [paddle.zeros([], "int64"), x * 1]
+        return nn.while_loop(lambda i, y: i < 6, lambda i, y: [i + 1, step(y)], start)[1]
+
+    model = harness.save(lambda x: repeat(x, lambda y: repeat(y, paddle.sin)), {"x": randn(3)})
+    harness.check_model(model, {"x": randn(3)}, engine=False)
+    monkeypatch.setattr("paddle2trt.rewrites.control.loops.MAX_TURNS_IN_ALL", 30)
+    with pytest.raises(pipeline.NotConvertibleError, match="over 30 times in all"):
+        pipeline.convert(model, harness.folder(), target="rtx")
+
+
+def test_folded_constants_have_a_limit(harness, monkeypatch):
+    model = harness.save(lambda x: x + paddle.arange(5000, dtype="float32").sin(), {"x": randn(1)})
+    monkeypatch.setattr("paddle2trt.rewrites.core.emitter.MAX_FOLDED_BYTES", 10_000)
+    with pytest.raises(pipeline.BadInputError, match="its constants pass"):
+        pipeline.convert(model, harness.folder(), target="rtx")

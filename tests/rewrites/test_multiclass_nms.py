@@ -69,9 +69,67 @@ def test_flat_and_inverted_boxes(harness):
 @pytest.mark.parametrize(
     "changes", [{}, {"nms_top_k": 3, "keep_top_k": 6}, {"nms_eta": 0.9, "nms_threshold": 0.8}], ids=str
 )
-def test_more_pairs_than_candidates(changes, harness):
+@pytest.mark.parametrize("form", ["counted", "sorted"])
+def test_more_pairs_than_candidates(changes, form, harness):
     feeds = detections(np.random.default_rng(3), 2, 60, 300)
-    harness.check(nms(**{"nms_top_k": 100} | changes), feeds, dynamic=BATCH, nms="native", nms_candidates=128)
+    feeds["scores"] **= 40
+    options = {"nms": "native", "nms_candidates": 128, "forms": {"native_nms": form}}
+    report = harness.check(nms(**{"nms_top_k": 100} | changes), feeds, dynamic=BATCH, **options)
+    assert (node_types(report.folder)["TopK"] == 0) == (form == "counted" and "nms_eta" not in changes)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_counted_form_drawn(seed, harness):
+    """Some scores are equal, and in half the cases more pass the threshold than the list holds."""
+    rng = np.random.default_rng(seed)
+    classes, count = int(rng.choice([2, 3, 11])), int(rng.integers(200, 400))
+    settings = {
+        "score_threshold": float(rng.choice([0, 0.05, 0.3])),
+        "nms_top_k": int(rng.choice([-1, 110])),
+        "keep_top_k": int(rng.choice([1, 12]) if seed % 2 else 150),
+        "nms_threshold": float(rng.choice([0.3, 0.6])),
+        "normalized": bool(rng.random() < 0.6),
+        "background_label": int(rng.integers(-1, 2)),
+    }
+    cases = [detections(rng, 2, classes, count), detections(rng, 1, classes, count - seed // 4 * 31)]
+    for case in cases:
+        scores, passing = case["scores"], 500 if seed % 2 else 120
+        case["scores"] = ((1 - (1 - scores) * classes * count / passing) * 100).round().clip(0) / 100
+    dynamic = {"boxes": [0, 1], "scores": [0, 2]}
+    report = harness.check(nms(**settings), *cases, dynamic=dynamic, nms="native", nms_candidates=200)
+    assert node_types(report.folder)["TopK"] == 0
+
+
+def test_counted_form_with_a_limit_for_each_class_and_boxes_for_each(harness):
+    rng = np.random.default_rng(9)
+    scores = detections(rng, 1, 50, 30)["scores"][0] ** 20
+    scores[:, 4] = rng.uniform(0.3, 1, 50)
+    feeds = {"boxes": clustered_boxes(rng, 50, 30), "scores": scores, "rois_num": np.int32([35, 15])}
+    report = harness.check(nms(nms_top_k=9, keep_top_k=40), feeds, nms="native", nms_candidates=150)
+    assert node_types(report.folder)["TopK"] == 0
+
+
+@pytest.mark.parametrize(
+    ("length", "options", "option"),
+    [
+        (60, {}, None),
+        (60, {"nms_rounds": 40}, "--nms-rounds"),
+        (110, {}, "--nms-rounds"),
+        (300, {}, "--nms-"),
+    ],
+)
+def test_counted_form_settles_a_chain_or_flags_it(length, options, option, harness):
+    feeds = chain(400)
+    feeds["scores"][..., length:] = 0
+    model = harness.save(nms(nms_top_k=-1, keep_top_k=100, nms_threshold=0.5), feeds)
+    report = pipeline.convert(
+        model, harness.folder(), target="rtx", engine=False, check=False, nms_candidates=128, **options
+    )
+    if option is None:
+        assert_same(pipeline.run(report.folder, feeds).outputs, paddle_outputs(model, feeds))
+    else:
+        with pytest.raises(pipeline.LimitError, match=option):
+            pipeline.run(report.folder, feeds)
 
 
 def test_more_rows_than_one_top_k_takes(harness):

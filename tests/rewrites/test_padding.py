@@ -112,3 +112,11 @@ def test_a_pad_in_an_onnx_file_cannot_lengthen_a_padded_axis(tmp_path):
     )
     with pytest.raises(pipeline.NotConvertibleError, match="Pad cannot change an axis"):
         pipeline.convert(tmp_path / "m.onnx", tmp_path / "out", target="rtx")
+
+
+def test_a_scatter_by_padded_indices_is_named(harness):
+    model = harness.save(
+        lambda x: paddle.scatter(x, paddle.nonzero(x[:, 0] > 0)[:, 0], x * 2), {"x": randn(9, 4)}
+    )
+    with pytest.raises(pipeline.NotConvertibleError, match=r"scatter\.0: ScatterND cannot take a size"):
+        pipeline.convert(model, harness.folder(), target="rtx")

@@ -91,6 +91,9 @@ def test_options_versions_and_the_gpu_are_in_the_key(again, tmp_path, monkeypatc
 
     assert first_to_run() is first_to_run(timeout=9, memory="1GB") is first_to_run(check=False) is None
     assert first_to_run(precision="fp16") == first_to_run(target="trt10") == "rewrite"
+    assert first_to_run(forms={"temporal_shift": "slices"}) == "rewrite"
+    assert first_to_run(optimization_level=1) == first_to_run(workspace_mib=64) == "rewrite"
+    assert first_to_run(timing_cache=tmp_path / "timings") is None
     assert first_to_run(outputs=["h"]) == "export"
     with monkeypatch.context() as patch:
         patch.setattr(machines.machine, "gpu", lambda: machines.machine.Gpu("Another card", (9, 0)))
@@ -148,6 +151,33 @@ def test_an_option_that_the_stages_do_not_know_goes_through_convert(again, tmp_p
         sample.with_name("model.onnx"), tmp_path / "alone", target="rtx", inputs=sample, **options
     )
     assert contents(tmp_path / "out/m0") == contents(alone.folder)
+
+
+def test_builder_settings_reach_the_build(again, tmp_path):
+    options = {"optimization_level": 1, "workspace_mib": 64, "forms": {"temporal_shift": "slices"}}
+    assert ran(again(**options))["m0"] == ["rewrite", "build", "check"]
+    sample = tmp_path / "models/m0/inputs.npz"
+    alone = pipeline.convert(
+        sample.with_name("model.onnx"), tmp_path / "alone", target="rtx", inputs=sample, **options
+    )
+    assert contents(tmp_path / "out/m0") == contents(alone.folder)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "trt8.5", "optimization_level": 1}, "trt8.5 has no optimization levels"),
+        ({"target": "rtx", "timing_cache": "."}, "timing cache"),
+        ({"target": "rtx", "timing_cache": ".", "precision": "fp16", "keep_accuracy": True}, "timing cache"),
+        ({"target": "rtx", "tune": True}, "tune must run engines"),
+    ],
+)
+def test_a_setting_that_the_builder_cannot_follow_fails_the_job(options, message, tmp_path):
+    if "tune" in options and not pipeline.doctor().cannot_run:
+        pytest.skip("this machine can run engines")
+    (job,) = pipeline.batch(onnx_fleet(tmp_path / "models", 1), tmp_path / "out", jobs=1, **options).jobs
+    assert job.cause == "bad-input"
+    assert message in job.error
 
 
 def test_concurrent_runs_share_the_work(tmp_path):

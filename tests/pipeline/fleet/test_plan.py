@@ -74,6 +74,11 @@ def test_the_matrix_multiplies_and_the_nearest_setting_wins(plan, tmp_path):
     assert all(x["target"] == "rtx" and "precision" not in x for x in narrowed.values())
 
 
+def test_forms_can_be_an_axis(plan):
+    jobs = plan("jobs: [{model: a/model.onnx, matrix: {forms: [{}, temporal_shift=slices]}}]")
+    assert jobs == {"a-no_forms": {}, "a-slices": {"forms": {"temporal_shift": "slices"}}}
+
+
 def test_calibration_goes_to_the_int8_variant_only(plan):
     jobs = plan("jobs: [{model: a/model.onnx, calibration: a, matrix: {precision: [fp16, int8]}}]")
     assert {name: "calibration" in options for name, options in jobs.items()} == {
@@ -130,6 +135,11 @@ def test_yaml_does_not_guess_types(plan):
         ("memory: 8", "a size such as 8GB"),
         ("calibration: a", "calibration is for INT8"),
         ("keep_accuracy: true", "keep_accuracy is for FP16"),
+        ("tune: true", "tune times checked engines"),
+        ("forms: slices", "name each lowering"),
+        ("forms: {temporal_shift: slice}", "choose from .*temporal_shift=slices"),
+        ("matrix: {forms: {temporal_shift: slices}}", "forms needs a list of sets"),
+        ("optimization_level: 9", "job 2 .*optimization_level"),
         ("triton: repo", "triton needs an engine"),
         ("name: ../up", "it names a folder"),
         ("name: A", "The name A is needed for the job of"),
