@@ -30,13 +30,13 @@ class _Pairs(NamedTuple):
 
 
 def suits(b: Builder, op: Op, p: Problem) -> bool:
-    """Its bar moves between the threshold and 1, its IoU threshold is fixed, and FP32 must hold its keys."""
+    """Its bar starts from the threshold, its IoU threshold is fixed, and FP32 must hold its keys."""
     size = candidates.list_size(b, p)
     return (
         p.per_image <= size < p.classes * p.most_boxes
         and size < p.classes * p.per_class
         and max(p.classes * size, p.classes * p.most_boxes) < 2**24
-        and 0 <= p.score_threshold < 1
+        and p.score_threshold >= 0
         and len(greedy.thresholds(op.attrs["nms_threshold"], op.attrs["nms_eta"], 2)) == 1
     )
 
@@ -111,7 +111,7 @@ def _settle(
 def _in_order(b: Builder, p: Problem, rows: Detections, rank: Value) -> Value:
     """[B, per_image]: the slots of the best survivors, in Paddle's order. `rank` is -1 for all others."""
     size, ranks = b.fixed(rank, 1, "the number of candidates"), np.arange(p.per_image)
-    slots = b.where(rank[:, None].equals(ranks[:, None]), np.arange(size), -1).max(2)
+    slots = b.where(rank[:, None].equals(ranks[:, None]), b.arange(size, np.float32), -1).max(2)
     labels = b.where(slots < 0, p.classes, rows.labels.take_along(as_index(b, slots), 1))
     key = stored(b, labels * size + (b.where(slots < 0, ranks, slots) if p.by_region else ranks))
     place = (key[:, None] < key[:, :, None]).astype(np.float32).sum(2)

@@ -12,9 +12,10 @@ from ..core.builder import LOWEST, Builder
 from ..core.value import Operand, Value
 from .problem import Detections, Problem
 
-_RUNGS = 8
-"""The bar is found in two passes with this many heights each, so it lies within 1/64 of their range."""
-_LOWEST_RUNG = 1e-3
+_PAIRS_FOR_EACH_GROUP = 4
+_QUANTILES = (1, 0.98, 0.94, 0.86, 0.7, 0.4, 0)
+"""Of the groups' maxima, from the top. With no pattern in the scores, the second lets about K pass."""
+_STEPS = 8
 
 
 def stored(b: Builder, x: Value) -> Value:
@@ -85,13 +86,25 @@ def _raise_bar(b: Builder, grid: Value, threshold: float, size: int) -> tuple[Va
         counts = (grid[:, None] > heights[:, :, None, None]).astype(np.float32).sum(3)
         return counts, counts.sum(2) > size
 
-    rungs = np.geomspace(max(threshold, _LOWEST_RUNG), 1, _RUNGS + 1)[1:-1]
-    heights = b.constant([[threshold, *rungs]], np.float32)
+    heights = _first_heights(b, grid, threshold, size)
     _, crowded = count(heights)
     low = b.where(crowded, heights, threshold).max(1, keepdims=True)
-    high = b.where(crowded, 1, heights).min(1, keepdims=True)
-    heights = stored(b, high - (high - low) * np.linspace(1, 0, _RUNGS + 1)[1:])
+    high = b.where(crowded, -LOWEST, heights).min(1, keepdims=True)
+    heights = stored(b, high - (high - low) * np.linspace(1, 0, _STEPS + 1)[1:])
     counts, crowded = count(heights)
-    return b.where(crowded, -LOWEST, heights).min(1, keepdims=True), b.where(
-        crowded[:, :, None], 0, counts
-    ).max(1)
+    bar = b.where(crowded, -LOWEST, heights).min(1, keepdims=True)
+    return bar, b.where(crowded[:, :, None], 0, counts).max(1)
+
+
+def _first_heights(b: Builder, grid: Value, threshold: float, size: int) -> Value:
+    """The threshold, and heights taken from the scores, so that their scale does not matter.
+
+    The scores are dealt into groups, and the groups' maxima are few enough to rank. The best of them is the
+    last height. Only the scores that the dealing leaves over can pass it, and they fit.
+    """
+    groups, total = max(size // _PAIRS_FOR_EACH_GROUP, 1), b.largest(grid, 1) * b.largest(grid, 2)
+    maxima = grid.reshape(0, total)[:, : total - total % groups].reshape(0, total // groups, groups).max(1)
+    rank = (maxima[:, None] > maxima[:, :, None]).astype(np.float32).sum(2)
+    wanted = np.array([-1, *_QUANTILES])[:, None] * groups  # -1 holds the threshold's place
+    found = b.where(rank[:, None] <= wanted, maxima[:, None], -LOWEST).min(2)
+    return stored(b, b.where(wanted.T < 0, threshold, b.maximum(found, threshold)))

@@ -37,7 +37,9 @@ class Problem:
         b, flat = places.builder, self.boxes.reshape(self.boxes.dim(0), -1, 4)
         own_boxes = b.fixed(self.boxes, 2, "the number of classes")
         places = b.minimum(places, b.value(self.boxes.dim(1) - 1, places.dtype))
-        return flat.take_along(places if own_boxes == 1 else places * own_boxes + labels, 1)
+        return flat.take_along(
+            places if own_boxes == 1 else places * own_boxes + labels.astype(places.dtype), 1
+        )
 
 
 class Detections(NamedTuple):

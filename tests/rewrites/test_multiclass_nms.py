@@ -72,7 +72,6 @@ def test_flat_and_inverted_boxes(harness):
 @pytest.mark.parametrize("form", ["counted", "sorted"])
 def test_more_pairs_than_candidates(changes, form, harness):
     feeds = detections(np.random.default_rng(3), 2, 60, 300)
-    feeds["scores"] **= 40
     options = {"nms": "native", "nms_candidates": 128, "forms": {"native_nms": form}}
     report = harness.check(nms(**{"nms_top_k": 100} | changes), feeds, dynamic=BATCH, **options)
     assert (node_types(report.folder)["TopK"] == 0) == (form == "counted" and "nms_eta" not in changes)
@@ -97,6 +96,16 @@ def test_counted_form_drawn(seed, harness):
         case["scores"] = ((1 - (1 - scores) * classes * count / passing) * 100).round().clip(0) / 100
     dynamic = {"boxes": [0, 1], "scores": [0, 2]}
     report = harness.check(nms(**settings), *cases, dynamic=dynamic, nms="native", nms_candidates=200)
+    assert node_types(report.folder)["TopK"] == 0
+
+
+def test_counted_form_takes_scores_of_any_scale(harness):
+    feeds = detections(np.random.default_rng(4), 1, 20, 500)
+    even = feeds["scores"]
+    outliers = np.where(even > 0.9997, even, 0.31 + even / 100)
+    spreads = [0.5 + even / 100, even * 50 - 20, 1 - (1 - even) ** 1.5, outliers, np.sort(even, None)]
+    cases = [feeds | {"scores": x.reshape(even.shape)} for x in spreads]
+    report = harness.check(nms(nms_top_k=400), *cases, nms="native", nms_candidates=256)
     assert node_types(report.folder)["TopK"] == 0
 
 
