@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -20,8 +20,20 @@ from paddle2trt.pipeline.onnx_files import read_graph, write_graph
 from paddle2trt.rewrites import Builder, Op, Rewrite, Value
 from tests.support.programs import save_model
 
-DETECTOR, VIDEO = "ppyoloe_plus_s_pir", "tsm_r50_pir"
-STOCK_MODELS = ("ernie3_nano_legacy", "resnet50_vd_legacy", "vit_pir")
+DETECTOR, SMALL, VIDEO = "ppyoloe_plus_s_pir", "picodet_s_pir", "tsm_r50_pir"
+STOCK_MODELS = (
+    ("ernie", "ERNIE 3.0 nano", "ernie3_nano_legacy"),
+    ("resnet", "ResNet-50 vd", "resnet50_vd_legacy"),
+    ("vit", "ViT", "vit_pir"),
+)
+
+
+def variants_in(home: Path) -> list[Path]:
+    return sorted(home.glob("[0-9] *"))
+
+
+def name_of(variant: Path) -> str:
+    return variant.name.partition(" ")[2]
 
 
 class Row:
@@ -31,7 +43,7 @@ class Row:
         self.home, self.models, self.target = home, models, target
 
     def add(self, name: str, model: Path, feeds: dict[str, np.ndarray], **options: Any) -> Path:
-        folder = self.home / f"{len(list(self.home.glob('[0-9]*')))} {name}"
+        folder = self.home / f"{len(variants_in(self.home))} {name}"
         shapes = {name: x.shape for name, x in feeds.items()}
         with suppress(pipeline.MismatchError):  # the engine's own check goes into the table
             pipeline.convert(
@@ -124,10 +136,18 @@ def _as_baseline(folder: Path, graph: gs.Graph) -> None:
     report.save(folder)
 
 
-ROWS: dict[str, tuple[str, Callable[[Row], None]]] = {
-    "nms1": ("PP-YOLOE+ s's NMS alone, batch 1", partial(nms_alone, batch=1)),
-    "nms8": ("PP-YOLOE+ s's NMS alone, batch 8", partial(nms_alone, batch=8)),
-    "detector": ("PP-YOLOE+ s, FP16", detector),
-    "video": ("TSM-R50, FP16", video),
-    **{name: (f"{name}, FP16", partial(against_stock, model=name)) for name in STOCK_MODELS},
+class Work(NamedTuple):
+    title: str
+    fill: Callable[[Row], object]
+    from_python: bool = False
+    """A whole call from Python is timed too."""
+
+
+ROWS = {
+    "detector": Work("PP-YOLOE+ s, FP16", detector, from_python=True),
+    "video": Work("TSM-R50, FP16", video),
+    "nms1": Work("NMS alone, batch 1", partial(nms_alone, batch=1)),
+    "nms8": Work("NMS alone, batch 8", partial(nms_alone, batch=8)),
+    "small": Work("PicoDet-S, FP32", lambda row: row.add("default", *row.first_sample(SMALL)), True),
+    **{key: Work(f"{title}, FP16", partial(against_stock, model=name)) for key, title, name in STOCK_MODELS},
 }
