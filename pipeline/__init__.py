@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .commands.batch import BatchResult, batch
     from .commands.bench import Benchmark, bench
     from .commands.build import build
     from .commands.compare import Comparison, compare
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from .commands.refit import refit
     from .commands.run import RunResult, run
     from .errors import BadInputError, LimitError, MismatchError, NotConvertibleError, Paddle2TrtError
+    from .fleet.batch import BatchResult, batch
     from .report import Report
     from .serving import Engine
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
-    "commands.batch": ["BatchResult", "batch"],
+    "fleet.batch": ["BatchResult", "batch"],
     "commands.bench": ["Benchmark", "bench"],
     "commands.build": ["build"],
     "commands.compare": ["Comparison", "compare"],

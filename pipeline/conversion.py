@@ -1,5 +1,6 @@
 """The stages of one conversion. Each reads and writes files in one folder."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -68,7 +69,9 @@ class Conversion:
     ) -> Report:
         """Reads exported.onnx, and writes model.onnx."""
         exported = read_graph(folder / files.EXPORTED)
-        lowered = self.lower(exported, inputs, sample)
+        lowered, cut_offs = self.lower(exported, inputs, sample), lowering.find_cut_offs(exported)
+        del exported
+        gc.collect()  # A graph is full of cycles, and this one holds a copy of the weights.
         result = lowered.result
         lowering.require_buildable(result, TARGETS[self.options.target])
         if result.unused_patterns:
@@ -85,7 +88,7 @@ class Conversion:
             limits=result.limits,
             rewrites=result.events,
             fp32_nodes=result.fp32_nodes,
-            cut_offs=lowering.find_cut_offs(exported),
+            cut_offs=cut_offs,
             quantized=any(node.op == "DequantizeLinear" for node in result.graph.nodes),
             remarks=lowered.remarks,
         )

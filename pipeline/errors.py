@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .report import Report
 
-_EXTRAS = {"paddle": "paddle", "paddle2onnx": "paddle", "tensorrt": "gpu", "tensorrt_rtx": "rtx"}
+_EXTRAS = {
+    "paddle": "paddle",
+    "paddle2onnx": "paddle",
+    "tensorrt": "gpu",
+    "tensorrt_rtx": "rtx",
+    "ray": "ray",
+}
 
 
 class Paddle2TrtError(Exception):

@@ -84,7 +84,7 @@ def main(args: argparse.Namespace) -> int:
 def _tend_cache(args: argparse.Namespace) -> int:
     from pydantic import ByteSize, TypeAdapter, ValidationError
 
-    from paddle2trt.pipeline.commands.batch import find_cache
+    from paddle2trt.pipeline.fleet.batch import find_cache
     from paddle2trt.pipeline.fleet.options import Duration
 
     from . import batch_display

@@ -16,8 +16,8 @@ from .summary import Subject, Summary
 
 LOAD_SECONDS = 300
 EXPORT_SECONDS = 900
-SEARCH_SECONDS = 300
 PREDICT_SECONDS = 1800
+SEARCH_SECONDS = 300
 """For each try in the search for the op that the exporter aborts on."""
 
 

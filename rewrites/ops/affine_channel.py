@@ -8,7 +8,7 @@ import numpy as np
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from ..general.conv_folding import scale_channels
+from .channel_scale import scale_channels
 
 
 def _channel_axis(rank: int, layout: str) -> int:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from paddle2trt.pipeline import size_limits
 from paddle2trt.pipeline.export import paddle_model
+from paddle2trt.rewrites.control import loops
+from paddle2trt.rewrites.core import emitter
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
@@ -29,6 +31,9 @@ def test_each_quoted_message_is_in_the_source():
 def test_each_limit_is_stated():
     limits = {name: value for name, value in vars(size_limits).items() if name.isupper()}
     spelled = [size_limits.spell_bytes(n) if "BYTES" in name else f"{n:,}" for name, n in limits.items()]
-    assert column(LIMITS, 1) == ["Limit", *spelled]
-    minutes = paddle_model.LOAD_SECONDS // 60, paddle_model.EXPORT_SECONDS // 60
-    assert "after {} minutes, and an export after {}.".format(*minutes) in LIMITS
+    folded = size_limits.spell_bytes(emitter.MAX_FOLDED_BYTES)
+    turns = f"{loops.MAX_TURNS:,} and {loops.MAX_TURNS_IN_ALL:,}"
+    assert sorted(column(LIMITS, 1)) == sorted(["Limit", *spelled, folded, turns])
+    seconds = paddle_model.LOAD_SECONDS, paddle_model.EXPORT_SECONDS, paddle_model.PREDICT_SECONDS
+    sentence = "after {} minutes, an export after {}, and Paddle's run of the model after {}."
+    assert sentence.format(*(n // 60 for n in seconds)) in LIMITS

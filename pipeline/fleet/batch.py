@@ -4,21 +4,20 @@ import contextlib
 import threading
 import time
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..errors import BadInputError
-from ..fleet.cache import Cache
-from ..fleet.jobfile import read_jobs
-from ..fleet.jobs import Job, search_folder
-from ..fleet.local import LocalExecutor
-from ..fleet.options import OPTIONS, nearest, read_option
-from ..fleet.results import JUNIT, SUMMARY, BatchResult, Listener
-from ..fleet.schedule import run_jobs
-from ..fleet.steps import Executor
-from ..fleet.trip import Run
+from ..errors import BadInputError, require
 from ..scratch import sweep
+from .cache import Cache
+from .jobfile import read_jobs
+from .jobs import Job, search_folder
+from .local import LocalExecutor
+from .options import OPTIONS, nearest, read_option
+from .results import JUNIT, SUMMARY, BatchResult, Listener
+from .schedule import run_jobs
+from .steps import Executor
+from .trip import Run
 
 __all__ = ["BatchResult", "batch", "find_cache"]
 
@@ -96,9 +95,8 @@ def _executor(
 ) -> Executor:
     if address is None:
         return LocalExecutor(jobs, cache, stop)
-    if find_spec("ray") is None:
-        raise BadInputError("--ray needs Ray. In paddle2trt's source folder, run: pip install '.[ray]'")
-    from ..fleet.cluster import RayExecutor
+    require("ray", "--ray")
+    from .cluster import RayExecutor
 
     return RayExecutor(address, jobs, node_wait, stop)
 
