@@ -91,6 +91,7 @@ def nms_alone(row: Row, batch: int) -> None:
 def detector(row: Row) -> None:
     for nms in ("none", "auto", "native"):
         row.add(f"--nms {nms}", *row.first_sample(DETECTOR), precision="fp16", nms=nms)
+    row.add("--nms auto --keep-accuracy", *row.first_sample(DETECTOR), precision="fp16", keep_accuracy=True)
 
 
 def _padded_shift(b: Builder, op: Op) -> Value:

@@ -1,4 +1,4 @@
-"""A scale and a shift for each channel, put into the weights of the convolution before them where possible."""
+"""A scale and a shift for each channel, put into the convolution before them where possible."""
 
 from ..core.builder import Builder
 from ..core.value import Value

@@ -5,7 +5,7 @@ from onnx import TensorProto, numpy_helper
 
 from paddle2trt import pipeline
 from tests.support.harness import node_types
-from tests.support.programs import legacy_op, paddle_module, randn, weight
+from tests.support.programs import legacy_op, paddle_module, randn, save_model, weight
 
 paddle = paddle_module()
 F = paddle.nn.functional
@@ -168,3 +168,20 @@ def test_int8_leaves_out_what_the_target_gets_wrong(target, quantized, harness):
     options = {"precision": "int8", "inputs": feeds, "calibration": feeds, "engine": False}
     report = pipeline.convert(harness.save(build, feeds), harness.folder(), target=target, **options)
     assert node_types(report.folder)["QuantizeLinear"] == 2 * quantized
+
+
+def test_fp16_filters_are_rounded_so_that_a_flat_image_barely_changes(tmp_path):
+    filters, feeds = randn(64, 8, 3, 3), {"x": np.ones((1, 8, 3, 3), np.float32)}
+    filters[:, :, 0, 0] = 0
+    model = save_model(tmp_path / "model", lambda x: F.conv2d(x, weight(filters)), feeds)
+    report = pipeline.convert(
+        model, tmp_path / "out", target="trt8.5", precision="fp16", inputs=feeds, engine=False
+    )
+    (rounded,) = map(numpy_helper.to_array, onnx.load(report.folder / "model.onnx").graph.initializer)
+    assert (rounded == rounded.astype(np.float16)).all()
+    assert not rounded[:, :, 0, 0].any()
+
+    exact = np.load(report.folder / "expected.npz")["out0"].ravel()
+    plain = filters.astype(np.float16).sum((1, 2, 3), np.float64)
+    ours = pipeline.run(report.folder, feeds).outputs[0].ravel()
+    assert abs(ours - exact).mean() < abs(plain - exact).mean() / 3
