@@ -1,10 +1,6 @@
-"""An FP16 engine with a planted overflow is located, and mended. The model is ONNX, so it needs no Paddle.
-
-PADDLE2TRT_TEST_TACTICS may list the tactic sources that the builder is to use, with commas between them.
-"""
+"""An FP16 engine with a planted overflow is located, and mended. The model is ONNX, so it needs no Paddle."""
 
 import json
-import os
 import shlex
 
 import numpy as np
@@ -43,10 +39,10 @@ def model(tmp_path):
     return save_overflowing_model(tmp_path)
 
 
-def convert(model, folder, *options):
-    tactics = os.environ.get("PADDLE2TRT_TEST_TACTICS")
-    chosen = ["--tactic-sources", tactics] if tactics else []
-    return main(["convert", model, "-o", str(folder), "--precision", "fp16", *chosen, *options])
+@pytest.fixture
+def convert(model, tactics):
+    fixed = ["--precision", "fp16", *(["--tactic-sources", ",".join(tactics)] if tactics else [])]
+    return lambda folder, *options: main(["convert", model, "-o", str(folder), *fixed, *options])
 
 
 def compare(capsys, model, folder, *options):
@@ -58,22 +54,22 @@ def compare(capsys, model, folder, *options):
     return status, {stage["stage"]: stage["agrees"] for stage in result["stages"]}, result["culprit"]
 
 
-def test_the_printed_option_mends_an_overflowing_engine(model, tmp_path, capsys):
-    assert convert(model, tmp_path / "broken") == 1
+def test_the_printed_option_mends_an_overflowing_engine(model, convert, tmp_path, capsys):
+    assert convert(tmp_path / "broken") == 1
     status, stages, culprit = compare(capsys, model, tmp_path / "broken", "--locate")
     assert (status, stages["export"], stages["engine"]) == (1, True, False)
     assert (culprit["op_output"], culprit["suspects"][0]["problem"]) == ("grow_out", "overflow")
     assert "a trial engine agrees" in culprit["reason"]
 
-    assert convert(model, tmp_path / "mended", *shlex.split(culprit["option"])) == 0
+    assert convert(tmp_path / "mended", *shlex.split(culprit["option"])) == 0
     assert Report.load(tmp_path / "mended").check.backend == "tensorrt"
     status, stages, _ = compare(capsys, model, tmp_path / "mended")
     assert (status, stages["engine"]) == (0, True)
     assert culprit["keep_fp32"] == OVERFLOWING
 
 
-def test_keep_accuracy_mends_it_in_one_go(model, tmp_path):
-    assert convert(model, tmp_path / "out", "--keep-accuracy") == 0
+def test_keep_accuracy_mends_it_in_one_go(convert, tmp_path):
+    assert convert(tmp_path / "out", "--keep-accuracy") == 0
     report = Report.load(tmp_path / "out")
     assert (report.check.backend, report.check.agrees) == ("tensorrt", True)
     assert report.options.keep_fp32 == OVERFLOWING
