@@ -1,5 +1,6 @@
 """Every stage of a folder on the same inputs, through Polygraphy's Comparator."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -97,7 +98,8 @@ def on_cpu(graph: Walker) -> Run | str:
 def _compare(bench: Workbench, stage: Stage, case: Case, run: Run) -> tuple[list[np.ndarray], list[Verdict]]:
     runner = FunctionRunner(stage, {name: (x.dtype.name, x.shape) for name, x in case.feeds.items()}, run)
     function = OutputsCompareFunc(lambda _: bench.tolerances(stage), bench.report.cut_offs)
-    with G_LOGGER.verbosity(G_LOGGER.CRITICAL), np.errstate(all="ignore"):
+    with G_LOGGER.verbosity(G_LOGGER.CRITICAL), np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=RuntimeWarning)  # Polygraphy averages empty outputs too
         ran = Comparator.run([runner], data_loader=[case.feeds])
         both = RunResults()
         both.append(("reference", [IterationResult(numbered(case.expected), runner_name="reference")]))

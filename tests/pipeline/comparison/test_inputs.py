@@ -105,6 +105,14 @@ def test_a_folder_of_images(detector, converted_detector, tmp_path):
     np.testing.assert_allclose(result.sample.feeds["scale_factor"], [[128 / 90, 0.8]], rtol=1e-6)
 
 
+def test_an_image_without_detections_gives_a_remark_and_no_warning(detector, converted_detector, recwarn):
+    feeds = dict(np.load(detector / "inputs.npz"))
+    result = pipeline.compare(detector, converted_detector, inputs=feeds | {"image": 0 * feeds["image"]})
+    assert not len(result.sample.expected[0])
+    assert any("little" in remark for remark in result.remarks)
+    assert not [x for x in recwarn if x.category is RuntimeWarning]
+
+
 def test_a_folder_of_arrays(classifier, converted_classifier, tmp_path):
     with pytest.raises(pipeline.BadInputError, match="holds no"):
         pipeline.compare(classifier, converted_classifier, inputs=tmp_path)
