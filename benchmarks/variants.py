@@ -1,9 +1,10 @@
 """What each row of the engine benchmark compares, as converted folders. Making them needs Paddle."""
 
+import filecmp
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -88,10 +89,18 @@ def nms_alone(row: Row, batch: int) -> None:
         shutil.rmtree(scratch)
 
 
-def detector(row: Row) -> None:
+def detector(row: Row, kept: Sequence[str] = ()) -> None:
     for nms in ("none", "auto", "native"):
-        row.add(f"--nms {nms}", *row.first_sample(DETECTOR), precision="fp16", nms=nms)
-    row.add("--nms auto --keep-accuracy", *row.first_sample(DETECTOR), precision="fp16", keep_accuracy=True)
+        row.add(f"--nms {nms}", *row.first_sample(DETECTOR), precision="fp16", nms=nms, keep_fp32=kept)
+
+
+def accurate_detector(row: Row) -> None:
+    """Every variant keeps in FP32 what --keep-accuracy chooses on all of the corpus's images."""
+    model, scratch = row.models / DETECTOR, row.home / "search"
+    options = {"target": row.target, "precision": "fp16", "keep_accuracy": True, "engine": False}
+    kept = pipeline.convert(model, scratch, inputs=model / "inputs.npz", **options).options.keep_fp32
+    shutil.rmtree(scratch)
+    detector(row, kept)
 
 
 def _padded_shift(b: Builder, op: Op) -> Value:
@@ -117,7 +126,11 @@ def against_stock(row: Row, model: str) -> None:
     folder = row.add("stock paddle2onnx", *row.first_sample(model), precision="fp16")
     subprocess.run(stock_command(row.models / model, folder / files.MODEL), check=True, capture_output=True)
     _as_baseline(folder, gs.import_onnx(onnx.load(folder / files.MODEL)))
-    row.add("paddle2trt", *row.first_sample(model), precision="fp16")
+    add = partial(row.add, model=row.models / model, feeds=row.first_sample(model)[1], precision="fp16")
+    default = add("paddle2trt")
+    other = add("--form patch_embedding=product", forms={"patch_embedding": "product"})
+    if filecmp.cmp(default / files.MODEL, other / files.MODEL, shallow=False):
+        shutil.rmtree(other)
 
 
 def stock_command(model: Path, output: Path) -> list[str]:
@@ -146,6 +159,7 @@ class Work(NamedTuple):
 
 ROWS = {
     "detector": Work("PP-YOLOE+ s, FP16", detector, from_python=True),
+    "accurate": Work("PP-YOLOE+ s, FP16 with --keep-accuracy", accurate_detector),
     "video": Work("TSM-R50, FP16", video),
     "nms1": Work("NMS alone, batch 1", partial(nms_alone, batch=1)),
     "nms8": Work("NMS alone, batch 8", partial(nms_alone, batch=8)),

@@ -24,6 +24,8 @@ class Target:
     """Without it, the parser narrows every int64 tensor to int32."""
     moves_bools: bool = True
     """Its layers that gather, slice, join and scatter take bools."""
+    reduces_integers: bool = True
+    """Without it, the largest or smallest of some integers comes out rounded to FP32."""
     computed_filters: bool = True
     """A convolution's filter may be a tensor that depends on the inputs."""
     counts_in_fusions: bool = True
@@ -60,6 +62,7 @@ TARGETS = {
             int64=False,
             moves_bools=False,
             counts_in_fusions=False,
+            reduces_integers=False,
             computed_filters=False,
             explicit_batch_flag=True,
             external_tactics_preview=True,

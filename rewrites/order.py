@@ -11,9 +11,11 @@ from .general.foreign import FOREIGN_OPS
 from .general.grouped_int8 import GROUPED_INT8
 from .general.indices import NEGATIVE_INDICES
 from .general.large_fills import LARGE_FILLS
+from .general.patches import PATCH_EMBEDDING
 from .general.ranges import RANGES
 from .general.shifted_sums import SHIFTED_SUMS
 from .general.types import TYPE_REWRITES
+from .general.unsigned import UNSIGNED
 from .general.vectors import VECTORS
 from .nms.generate_proposals import GENERATE_PROPOSALS
 from .nms.matrix_nms import MATRIX_NMS
@@ -133,6 +135,7 @@ REWRITES: tuple[Rewrite, ...] = (
     FOREIGN_OPS,
     EINSUM,
     FOLLOW_PADDING,
+    UNSIGNED,
     NEGATIVE_INDICES,
     RANGES,
     COMPUTED_FILTERS,
@@ -144,5 +147,6 @@ REWRITES: tuple[Rewrite, ...] = (
     FOLD_BATCH_NORM,
     FOLD_CHANNEL_ARITHMETIC,
     FOLD_INTO_NEXT_CONV,
+    PATCH_EMBEDDING,
     FOLLOW_CLIPS,
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import paddle
 from onnx import helper, numpy_helper
 
 from paddle2trt.plugins.targets import OPSET
@@ -64,6 +65,10 @@ def _whole(op: Operation, stock: Mapping[str, list[onnx.NodeProto]]) -> onnx.Nod
     for name, attribute in op.attributes.items():
         if name not in _DROPPED_ATTRIBUTES and (value := plain(attribute)) not in ([], None):
             attributes[name] = _attribute(name, value)
+    if op.type.endswith("_interp") and _scales_in_fp64():
+        attributes["scale_in_fp64"] = 1
+        if "scale" in attributes:
+            attributes["scale"] = numpy_helper.from_array(np.array(attributes["scale"], np.float64))
     inner = {x for block in op.blocks for x in block.made()}
     captured = list({x: None for block in op.blocks for x in block.read() if x not in inner})
     for name, block in zip(_BLOCK_NAMES.get(op.type, ()), op.blocks):
@@ -77,6 +82,11 @@ def _whole(op: Operation, stock: Mapping[str, list[onnx.NodeProto]]) -> onnx.Nod
 
 def _attribute(name: str, value: Any) -> Any:
     return numpy_helper.from_array(np.array(value)) if name in _EXACT_ATTRIBUTES else value
+
+
+def _scales_in_fp64() -> bool:
+    """Interpolation's, whatever the file holds. Before 3.3, Paddle has them in FP32."""
+    return tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
 
 
 def _names(operands: Sequence[Operand]) -> list[str]:

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 ANY_OP = "*"
 Precision = Literal["fp32", "fp16", "int8"]
 NmsMode = Literal["auto", "batched", "batched-static", "efficient", "native"]
-FORMS = {"native_nms": ("counted", "sorted"), "temporal_shift": ("convolution", "slices")}
+FORMS = {
+    "native_nms": ("counted", "sorted"),
+    "temporal_shift": ("convolution", "slices"),
+    "patch_embedding": ("convolution", "product"),
+}
 """The lowerings that have several exact forms. The default comes first."""
 
 

@@ -53,7 +53,9 @@ def _product(x: Value, left: str, y: Value, right: str, needed: str) -> tuple[Va
     xs: list[Any] = x.dims
     ys: list[Any] = y.dims
     heights, widths = xs[n : n + len(rows)], ys[n + len(inner) :]
-    x = x.reshape(*xs[:n], math.prod(heights), math.prod(xs[n + len(rows) :]))
+    # With no batch, MatMul takes the rows as they are. TensorRT 8.5 can misread a dynamic reshape there.
+    lines = heights if heights and inner and not batch else [math.prod(heights)]
+    x = x.reshape(*xs[:n], *lines, math.prod(xs[n + len(rows) :]))
     y = y.reshape(*ys[:n], math.prod(ys[n : n + len(inner)]), math.prod(widths))
     z = x @ y if inner else x * y
     return z.reshape(*z.dims[:n], *heights, *widths), batch + rows + columns

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
+from ..core.sizes import scaled_size
 from ..core.value import Op, Value
 from .signature import moved, numbers
 
@@ -48,7 +49,7 @@ def lower(b: Builder, op: Op) -> Value:
     if size_list or out_size is not None:
         sizes = b.scalars(size_list or out_size)
     elif scales:
-        sizes = [_scaled_size(b, x, 2 + n, scale) for n, scale in enumerate(scales)]
+        sizes = [scaled_size(b, x, 2 + n, scale) for n, scale in enumerate(scales)]
     else:
         sizes = [b.constant(size, np.int64) for size in _attribute_sizes(op.attrs, rank)]
     if any(size.varies for size in sizes):
@@ -67,27 +68,26 @@ def lower(b: Builder, op: Op) -> Value:
     return moved(x, 1, -1) if last else x
 
 
-def _scales(attrs: dict[str, Any], given: np.ndarray | None, rank: int, sized: bool) -> list[float]:
-    """One for each axis, or none. A list of sizes overrides them, but a tensor of sizes does not."""
+def _scales(attrs: dict[str, Any], given: np.ndarray | None, rank: int, sized: bool) -> list[Any]:
+    """One for each axis, or none. A list of sizes overrides them, but a tensor of sizes does not.
+
+    They have the type in which Paddle computes sizes and ratios. Where size · scale is whole, that decides.
+    """
+    kind = np.float64 if attrs.get("scale_in_fp64") else np.float32
     listed = list(attrs.get("scale", []) if given is None else given.ravel())
     scales = (listed * rank)[:rank] if given is not None else listed[:rank]
-    return [float(s) for s in scales] if not sized and len(scales) == rank and min(scales) > 0 else []
+    return [kind(s) for s in scales] if not sized and len(scales) == rank and min(scales) > 0 else []
 
 
 def _attribute_sizes(attrs: dict[str, Any], rank: int) -> list[int]:
     return [attrs[name] for name in ("out_d", "out_h", "out_w")[-rank:]]
 
 
-def _scaled_size(b: Builder, x: Value, axis: int, scale: float) -> Value:
-    size = b.value(x.dim(axis), np.int64)
-    return size * int(scale) if scale.is_integer() else (size.astype(np.float32) * scale).astype(np.int64)
-
-
 def _ratio(b: Builder, x: Value, axis: int, size: Value, scale: float | None, how: _Sampling) -> Value:
     old, new = b.value(x.dim(axis), np.float32), size.astype(np.float32)
     if how.corners:
         return b.where(new > 1, (old - 1) / b.maximum(new - 1, 1), 0)
-    ratio = b.constant(1 / np.float32(scale)) if scale else old / new
+    ratio = b.constant(1 / scale, np.float32) if scale else old / new
     return b.where(new > 1, ratio, 0) if how.lone_sample_at_origin else ratio
 
 
@@ -111,7 +111,9 @@ def _resize_agrees(
     if how.corners or scale is None:
         return True
     return (
-        isinstance(old, int) and size.const == old * scale if size.const is not None else scale.is_integer()
+        isinstance(old, int) and size.const == old * float(scale)
+        if size.const is not None
+        else scale.is_integer()
     )
 
 
@@ -172,15 +174,13 @@ def reference(x: np.ndarray, out_size: Any, size_list: Any, scale_tensor: Any, *
     if size_list or out_size is not None:
         sizes = numbers(size_list or out_size)
     else:
-        scaled = [int(np.float32(x.shape[axis]) * np.float32(scale)) for axis, scale in zip(axes, scales)]
+        scaled = [int(scale.dtype.type(x.shape[axis]) * scale) for axis, scale in zip(axes, scales)]
         sizes = scaled or _attribute_sizes(attrs, rank)
     if sizes == [x.shape[axis] for axis in axes]:
         return x
     for n, (axis, new) in enumerate(zip(axes, sizes)):
         old, steps = x.shape[axis], np.arange(new, dtype=np.float32)
-        ratio = (
-            (old - 1) / max(new - 1, 1) if how.corners else 1 / np.float32(scales[n]) if scales else old / new
-        )
+        ratio = (old - 1) / max(new - 1, 1) if how.corners else 1 / scales[n] if scales else old / new
         ratio = 0 if new == 1 and how.lone_sample_at_origin else ratio
         position = (steps + 0.5) * np.float32(ratio) - 0.5 if how.half_pixel else steps * np.float32(ratio)
         position = position + 0.5 * (how.corners and how.method == "nearest")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.builder import Builder
+from ..core.dims import static
 from ..core.value import END, Value
 from .signature import by_signature, known, numbers
 
@@ -50,7 +51,8 @@ def _roll(b: Builder, x: Value, shifts: Any, axis: Sequence[int] = ()) -> Value:
         size = y.dim(each)
         cut = shift / size * size - shift
         cut = b.where(cut < 0, cut + size, cut)
-        if cut.const is None:
+        # TensorRT 8.5 can join slices of a dynamic shape at the wrong places.
+        if cut.const is None or (cut.const != 0 and static(y.shape[1:]) is None):
             places = b.arange(size) + cut
             y = y.take(b.where(places < size, places, places - size), each)
         else:

@@ -13,6 +13,8 @@ from ..core.rewrite import Rewrite
 from ..core.value import Value
 from .signature import as_float, by_signature, known, numbers
 
+_HALF_WORD = 2**16
+
 
 def _axes(x: Any, listed: Sequence[int], reduce_all: int = 0) -> tuple[int, ...]:
     return (
@@ -29,7 +31,23 @@ def _reduced(b: Builder, kind: str, x: Value, axes: Sequence[int], keepdim: int)
         return x.sum(*axes, keepdims=bool(keepdim))
     if x.dtype == bool:
         return _reduced(b, kind, x.astype(np.float32), axes, keepdim) > 0
+    if kind in ("ReduceMax", "ReduceMin") and x.dtype.kind == "i" and x.varies:
+        return _extreme_integer(b, kind, x, axes).squeeze(*() if keepdim else axes)
     return b.op(kind, x, axes=list(axes), keepdims=keepdim)
+
+
+def _extreme_integer(b: Builder, kind: str, x: Value, axes: Sequence[int]) -> Value:
+    """Where the target reduces in FP32, which rounds beyond 2²⁴, the high and low halves go in turn."""
+
+    def extreme(y: Value) -> Value:
+        return b.op(kind, y, axes=list(axes), keepdims=1)
+
+    if b.settings.target.reduces_integers:
+        return extreme(x)
+    high = x / _HALF_WORD
+    best = extreme(high)
+    low = b.where(high.equals(best), x - high * _HALF_WORD, _HALF_WORD * (-1 if kind == "ReduceMax" else 1))
+    return best * _HALF_WORD + extreme(low)
 
 
 def _plain(names: str, kind: str, function: Callable[..., Any], prepare: Callable[..., Any]) -> Rewrite:

@@ -51,7 +51,10 @@ def _select(b: Builder, x: Value, value: Value, cuts: dict[int, Interval]) -> Va
         written = written & hit.unsqueeze(*range(1, x.ndim - axis))
         if value.shape[axis] != 1:
             value = value.take(turn.clip(0, value.dim(axis) - 1), axis)
-    return b.where(written, value, x)
+    # Where would stretch an axis of 1 to the value's size, and Paddle refuses such an input.
+    sizes = [new if isinstance(new, int) and new > 1 else own for new, own in zip(value.shape, x.dims)]
+    stretches = any(isinstance(new, int) and isinstance(own, str) for new, own in zip(sizes, x.shape))
+    return b.where(written, value, x.reshape(*sizes) if stretches else x)
 
 
 def _aligned(value: Value, layout: list[int | None], rank: int) -> Value:

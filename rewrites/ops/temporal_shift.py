@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
+from ..core.sizes import scaled_size
 from ..core.value import Op, Value
 from .clips import offer_shift
 
@@ -19,9 +20,7 @@ def lower(b: Builder, op: Op) -> Value:
     (x,), frames = op.inputs, op.attrs["seg_num"]
     axis = 4 if op.attrs["data_format"] == "NHWC" else 2
     clips = x.reshape(-1, frames, *x.dims[1:])
-    channels = b.value(clips.dim(axis), np.float32)
-    ratio = np.float32(op.attrs["shift_ratio"])
-    first, second = (channels * ratio).astype(np.int64), (channels * 2 * ratio).astype(np.int64)
+    first, second = (scaled_size(b, clips, axis, np.float32(n * op.attrs["shift_ratio"])) for n in (1, 2))
 
     def shifted(part: Value, later: bool) -> Value:
         if part.shape[axis] == 0:

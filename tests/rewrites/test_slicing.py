@@ -60,6 +60,15 @@ def test_set_value_drawn(seed, harness):
     harness.check(lambda x: [write(x) for _ in range(5)], *cases, dynamic=OPEN)
 
 
+def test_a_value_for_each_sample_fixes_the_batch(harness):
+    def build(x):
+        value = paddle.assign(randn(4, 3))
+        return paddle._C_ops.set_value_with_tensor(x, value, [0], [6], [2], [1], [], [])
+
+    (x,) = harness.check(build, {"x": randn(4, 6)}, dynamic={"x": [0]}).inputs
+    assert x.min == x.max == (4, 6)
+
+
 def test_set_value_with_unit_steps_is_slices_and_concats(harness):
     def build(x, v):
         return setitem(setitem(x * 2, np.s_[:, 1:3, -2:], v), np.s_[1, :, 0], -1.0)

@@ -46,6 +46,20 @@ def test_interpolate(mode, rank, dynamic, harness):
     harness.check(build, *cases, dynamic=open_axes)
 
 
+@pytest.mark.parametrize("kind", ["pir", "legacy", "tensor", "fixed", "fixed legacy"])
+def test_a_fractional_scale_rounds_as_in_paddle(kind, harness):
+    def build(x):
+        scales = [[2, s] for s in (0.3, 1 / 3, 0.58, 0.7, 1.1, 1.7, 2.3, 0.999)]
+        scales = [paddle.assign(np.float32(s)) for s in scales] if kind == "tensor" else scales
+        return [F.interpolate(x, scale_factor=s, mode=m) for s in scales for m in ("nearest", "bilinear")]
+
+    widths, dynamic = (
+        ([100], None) if "fixed" in kind else ([4, 9, 10, 31, 50, 90, 100, 170, 200], {"x": [3]})
+    )
+    cases = [{"x": randn(1, 1, 2, n)} for n in widths]
+    harness.check(build, *cases, dynamic=dynamic, legacy="legacy" in kind)
+
+
 def test_interpolate_to_another_tensors_size(harness):
     def build(x, like):
         size = paddle.shape(like)[2:]

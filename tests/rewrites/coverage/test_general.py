@@ -1,11 +1,13 @@
 """What the general rewrites keep out of a graph, and the settings that a lowering refuses."""
 
+import numpy as np
 import onnx
 import pytest
 
 from paddle2trt import pipeline
 from paddle2trt.pipeline.errors import NotConvertibleError
-from tests.support.harness import node_types
+from paddle2trt.pipeline.onnx_files import read_graph
+from tests.support.harness import node_types, ranges_of
 from tests.support.programs import paddle_module, randn
 
 from .cases import CASES
@@ -15,9 +17,8 @@ paddle = paddle_module()
 
 
 def for_oldest(case, harness):
-    return pipeline.convert(
-        case.save(harness), harness.folder(), target="trt8.5", inputs=case.feeds[0], engine=False
-    ).folder
+    options = {"target": "trt8.5", "inputs": case.feeds[0], "shapes": ranges_of(case.feeds), "engine": False}
+    return pipeline.convert(case.save(harness), harness.folder(), **options).folder
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,23 @@ def test_the_oldest_target_moves_no_bools(harness):
     }
     makers = {node.op_type for node in model.graph.node if node.output[0] in bools}
     assert makers and "Concat" not in makers
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        CASES["ranges"],
+        Case(lambda image: paddle.nn.functional.interpolate(image, scale_factor=1.7, mode="bilinear")),
+    ],
+)
+def test_the_oldest_target_computes_no_shape_in_floats(case, harness):
+    graph = read_graph(for_oldest(case, harness) / "model.onnx")
+    pending = [x for node in graph.nodes if node.op in ("Range", "Reshape", "Slice") for x in node.inputs[1:]]
+    assert any(x.inputs for x in pending)
+    while pending:
+        x = pending.pop()
+        assert np.dtype(x.dtype).kind != "f"
+        pending += [y for maker in x.inputs if maker.op != "Shape" for y in maker.inputs]
 
 
 def test_a_large_fill_stays_small(harness):
