@@ -65,8 +65,8 @@ def _whole(op: Operation, stock: Mapping[str, list[onnx.NodeProto]]) -> onnx.Nod
     for name, attribute in op.attributes.items():
         if name not in _DROPPED_ATTRIBUTES and (value := plain(attribute)) not in ([], None):
             attributes[name] = _attribute(name, value)
-    if op.type.endswith("_interp") and _scales_in_fp64():
-        attributes["scale_in_fp64"] = 1
+    if op.type.endswith("_interp") and _interpolates_anew():
+        attributes["since_paddle_3_3"] = 1
         if "scale" in attributes:
             attributes["scale"] = numpy_helper.from_array(np.array(attributes["scale"], np.float64))
     inner = {x for block in op.blocks for x in block.made()}
@@ -84,8 +84,8 @@ def _attribute(name: str, value: Any) -> Any:
     return numpy_helper.from_array(np.array(value)) if name in _EXACT_ATTRIBUTES else value
 
 
-def _scales_in_fp64() -> bool:
-    """Interpolation's, whatever the file holds. Before 3.3, Paddle has them in FP32."""
+def _interpolates_anew() -> bool:
+    """Paddle 3.3 changed interpolation for every model, old ones too. For one thing, its scales are FP64."""
     return tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
 
 

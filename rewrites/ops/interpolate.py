@@ -18,6 +18,8 @@ from ..core.value import Op, Value
 from .signature import moved, numbers
 
 _CUBIC = -0.75
+_NEW_RULES = "since_paddle_3_3"
+"""An attribute that export sets, by the Paddle that read the model."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,15 @@ class _Sampling:
     method: str
     corners: bool
     half_pixel: bool
+    lone_sample_at_origin: bool
+    """Where an axis shrinks to one place, it takes a ratio of zero."""
 
     @classmethod
     def of(cls, attrs: dict[str, Any]) -> "_Sampling":
         method, corners = attrs["interp_method"], bool(attrs["align_corners"])
         centred = method == "bicubic" or (method != "nearest" and attrs["align_mode"] == 0)
-        return cls(method, corners, centred and not corners)
-
-    @property
-    def lone_sample_at_origin(self) -> bool:
-        """Where an axis shrinks to one place, these methods take a ratio of zero."""
-        return self.method in ("bilinear", "bicubic")
+        lone = method in ("bilinear", "bicubic") or (method != "nearest" and not attrs.get(_NEW_RULES))
+        return cls(method, corners, centred and not corners, lone)
 
 
 def lower(b: Builder, op: Op) -> Value:
@@ -73,7 +73,7 @@ def _scales(attrs: dict[str, Any], given: np.ndarray | None, rank: int, sized: b
 
     They have the type in which Paddle computes sizes and ratios. Where size · scale is whole, that decides.
     """
-    kind = np.float64 if attrs.get("scale_in_fp64") else np.float32
+    kind = np.float64 if attrs.get(_NEW_RULES) else np.float32
     listed = list(attrs.get("scale", []) if given is None else given.ravel())
     scales = (listed * rank)[:rank] if given is not None else listed[:rank]
     return [kind(s) for s in scales] if not sized and len(scales) == rank and min(scales) > 0 else []
