@@ -94,7 +94,8 @@ def _built(home: Path) -> list[Path]:
 def _verdict(report: pipeline.Report) -> str:
     if report.check is None or report.check.backend != "tensorrt":
         return "Not checked"
-    details = "; ".join([report.check.outputs[0].detail, *report.check.passed_limits])
+    shown = min(report.check.outputs, key=lambda output: output.agrees)
+    details = "; ".join([shown.detail, *report.check.passed_limits])
     return f"{'Agrees' if report.check.agrees else '**Differs**'}: {details}"
 
 

@@ -31,7 +31,7 @@ class Target:
     counts_in_fusions: bool = True
     """A Range of dynamic length stays right when it is fused with the ops after it."""
     int8_everywhere: bool = True
-    """Without it, a grouped convolution can be wrong in INT8, and one after a mean pool does not build."""
+    """Without it, a grouped convolution can be wrong in INT8, and one after a mean pool may not build."""
     cumulative_layer: bool = False
     """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
