@@ -40,7 +40,7 @@ def test_tuning_needs_a_gpu(detector, tmp_path):
 
 
 def test_tuning_keeps_what_the_user_chose():
-    chosen = Options(target="trt10", nms="native", forms={"temporal_shift": "slices"})
-    ((name, options),) = variants(chosen)
+    forms = {"temporal_shift": "slices", "patch_embedding": "convolution"}
+    ((name, options),) = variants(Options(target="trt10", nms="native", forms=forms))
     assert name == "--form native_nms=sorted"
-    assert (options.nms, options.forms) == ("native", {"temporal_shift": "slices", "native_nms": "sorted"})
+    assert (options.nms, options.forms) == ("native", forms | {"native_nms": "sorted"})
