@@ -34,8 +34,7 @@ def fold_into_next(b: Builder, op: Op) -> Value | None:
     before = x.made_by("Mul") or x.made_by("Add")
     if before is None or any(part is None or part.const is None for part in op.inputs[1:]):
         return None
-    padded = any(op.attrs.get("pads", ())) or op.attrs.get("auto_pad", "NOTSET") not in ("NOTSET", "VALID")
-    if (before.type == "Add" and padded) or b.waiting[x] > 0 or (found := _per_channel(before)) is None:
+    if (before.type == "Add" and pads(op)) or b.waiting[x] > 0 or (found := _per_channel(before)) is None:
         return None
     source, numbers = found
     if source.producer is None:  # an input's own scale, such as 1/255, would leave weights too small for FP16
@@ -46,6 +45,10 @@ def fold_into_next(b: Builder, op: Op) -> Value | None:
     if before.type == "Mul":
         return b.op("Conv", source, scaled, *bias, **op.attrs)
     return b.op("Conv", source, weight, sum(bias, scaled.sum(*range(1, weight.ndim))), **op.attrs)
+
+
+def pads(conv: Op) -> bool:
+    return any(conv.attrs.get("pads", ())) or conv.attrs.get("auto_pad", "NOTSET") not in ("NOTSET", "VALID")
 
 
 def _per_channel(op: Op) -> tuple[Value, Value] | None:

@@ -2,13 +2,14 @@
 
 Conv(x, W, stride = kernel)    →    x as one row for each patch, times W as a matrix
 
-TensorRT pads the three channels to eight, and gives so large a window few threads.
+TensorRT 8.5 runs such a convolution on very few thread blocks.
 """
 
 from ..core.builder import Builder
 from ..core.dims import static
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
+from .conv_folding import pads
 
 _MOST_CHANNELS, _SMALLEST_WINDOW = 4, 16
 
@@ -18,7 +19,7 @@ def as_product(b: Builder, op: Op) -> Value | None:
     if b.settings.form("patch_embedding") != "product" or weight.const is None or weight.ndim != 4:
         return None
     filters, channels, high, wide = weight.const.shape
-    if not _cuts_patches(op.attrs, [high, wide]) or (image := static(x.shape[2:])) is None:
+    if not _cuts_patches(op, [high, wide]) or (image := static(x.shape[2:])) is None:
         return None
     if channels > _MOST_CHANNELS or high * wide < _SMALLEST_WINDOW:
         return None
@@ -29,13 +30,12 @@ def as_product(b: Builder, op: Op) -> Value | None:
     return result.transpose(0, 2, 1).reshape(0, filters, rows, columns)
 
 
-def _cuts_patches(attrs: dict, window: list[int]) -> bool:
+def _cuts_patches(conv: Op, window: list[int]) -> bool:
     return (
-        list(attrs.get("strides", ())) == window
-        and attrs.get("group", 1) == 1
-        and set(attrs.get("dilations", ())) <= {1}
-        and not any(attrs.get("pads", ()))
-        and attrs.get("auto_pad", "NOTSET") in ("NOTSET", "VALID")
+        list(conv.attrs.get("strides", ())) == window
+        and conv.attrs.get("group", 1) == 1
+        and set(conv.attrs.get("dilations", ())) <= {1}
+        and not pads(conv)
     )
 
 

@@ -31,7 +31,8 @@ def _reduced(b: Builder, kind: str, x: Value, axes: Sequence[int], keepdim: int)
         return x.sum(*axes, keepdims=bool(keepdim))
     if x.dtype == bool:
         return _reduced(b, kind, x.astype(np.float32), axes, keepdim) > 0
-    if kind in ("ReduceMax", "ReduceMin") and x.dtype.kind == "i" and x.varies:
+    rounds = x.dtype.kind == "i" and x.varies and not b.settings.target.reduces_integers
+    if rounds and kind in ("ReduceMax", "ReduceMin"):
         return _extreme_integer(b, kind, x, axes).squeeze(*() if keepdim else axes)
     return b.op(kind, x, axes=list(axes), keepdims=keepdim)
 
@@ -42,8 +43,6 @@ def _extreme_integer(b: Builder, kind: str, x: Value, axes: Sequence[int]) -> Va
     def extreme(y: Value) -> Value:
         return b.op(kind, y, axes=list(axes), keepdims=1)
 
-    if b.settings.target.reduces_integers:
-        return extreme(x)
     high = x / _HALF_WORD
     best = extreme(high)
     low = b.where(high.equals(best), x - high * _HALF_WORD, _HALF_WORD * (-1 if kind == "ReduceMax" else 1))
