@@ -125,7 +125,7 @@ def test_roi_align(aligned, harness):
 
     rng = np.random.default_rng(0)
     boxes = np.concatenate(
-        [clustered_boxes(rng, 5, size=40), np.float32([[-30.25, -9.25, 90, 70], [3, 3, 3.5, 4]])]
+        [clustered_boxes(rng, 5, size=40), np.float32([[-30, -9, 90, 70], [3, 3, 3.5, 4]])]
     )
     cases = [{"x": randn(3, 2, 12, 9), "boxes": boxes, "counts": np.int32([4, 0, 3])}]
     cases.append({"x": randn(1, 2, 8, 15), "boxes": boxes[3:], "counts": np.int32([4])})

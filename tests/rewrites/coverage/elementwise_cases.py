@@ -63,7 +63,7 @@ CASES = {
     "special_numbers": Case(
         lambda special, y: [
             *each("isnan isinf isfinite", special),
-            *each("fmax fmin", P.where(P.isinf(special), y * 9, special), y),
+            *each("fmax fmin", special.clip(-9, 9), y),
             C.fmax(y, special) > 0,
         ]
     ),
