@@ -30,8 +30,10 @@ class Target:
     """A convolution's filter may be a tensor that depends on the inputs."""
     counts_in_fusions: bool = True
     """A Range of dynamic length stays right when it is fused with the ops after it."""
+    pins_reach_borders: bool = True
+    """Without it, a fused region of layers that are pinned to FP32 can still take and give FP16."""
     int8_everywhere: bool = True
-    """Without it, a grouped convolution can be wrong in INT8, and one after a mean pool may not build."""
+    """Without it, a grouped convolution can be wrong in INT8."""
     cumulative_layer: bool = False
     """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
@@ -67,6 +69,7 @@ TARGETS = {
             explicit_batch_flag=True,
             external_tactics_preview=True,
             dynamic_shapes_preview=True,
+            pins_reach_borders=False,
             int8_everywhere=False,
             optimization_levels=False,
             timing_cache_files=False,

@@ -8,7 +8,7 @@ from typing import Any
 from paddle2trt.plugins.targets import Target
 
 from ..errors import BadInputError, NotConvertibleError
-from . import timing_cache
+from . import pins, timing_cache
 from .library import Library, load
 
 
@@ -47,8 +47,13 @@ def build(request: Request) -> None:
             config.set_flag(trt.BuilderFlag.INT8)
         if request.fp16:
             config.set_flag(trt.BuilderFlag.FP16)
-            config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
-            _keep_in_fp32(trt, network, request)
+            # Told to obey, TensorRT 8.5 finds no format for an INT8 convolution, even with nothing pinned.
+            manner = "PREFER" if request.int8 else "OBEY"
+            config.set_flag(getattr(trt.BuilderFlag, f"{manner}_PRECISION_CONSTRAINTS"))
+            pinned = pins.keep_in_fp32(trt, network, request.fp32_tensors, request.all_tensors)
+            if pinned and not target.pins_reach_borders:
+                # The name keeps the Python object alive while TensorRT builds.
+                config.algorithm_selector = _selector = pins.region_selector(trt, pinned)
     if request.tactic_sources is not None:
         _choose_tactics(trt, config, request.tactic_sources, target)
     if target.dynamic_shapes_preview and any(
@@ -91,24 +96,6 @@ def _parse(library: Library, builder: Any, request: Request) -> tuple[Any, Any]:
             f"{target.name} cannot parse the graph:\n  {problems}\n  {library.take_errors()}"
         )
     return network, parser
-
-
-def _keep_in_fp32(trt: Any, network: Any, request: Request) -> None:
-    """The parser names only a node's last tensor, so follow each back through the layers that it added."""
-    layers = [network.get_layer(n) for n in range(network.num_layers)]
-    pending = set(request.fp32_tensors)
-    for layer in reversed(layers):
-        outputs = [layer.get_output(n) for n in range(layer.num_outputs)]
-        if not any(tensor.name in pending for tensor in outputs):
-            continue
-        inputs = [x for n in range(layer.num_inputs) if (x := layer.get_input(n)) is not None]
-        pending.update(x.name for x in inputs if x.name not in request.all_tensors)
-        floats = [n for n, x in enumerate(outputs) if x.dtype == trt.float32 and not x.is_shape_tensor]
-        # A precision holds for all of a layer's results, so a plugin or TopK, with its integers, gets none.
-        if inputs and inputs[0].dtype == trt.float32 and len(floats) == len(outputs):
-            layer.precision = trt.float32
-        for n in floats:
-            layer.set_output_type(n, trt.float32)
 
 
 def _choose_tactics(trt: Any, config: Any, names: Sequence[str], target: Target) -> None:

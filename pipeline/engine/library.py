@@ -31,12 +31,13 @@ def version(module: str) -> str:
 def load(module: str) -> Library:
     trt: Any = import_module(module)
     errors: list[str] = []
+    error, warning = int(trt.ILogger.ERROR), int(trt.ILogger.WARNING)  # it still logs as Python shuts down
 
     class Logger(trt.ILogger):
         def log(self, severity: Any, message: str) -> None:
-            if int(severity) <= int(trt.ILogger.ERROR):
+            if int(severity) <= error:
                 errors.append(message.strip())
-            if int(severity) <= int(trt.ILogger.WARNING):
+            if int(severity) <= warning:
                 print(f"[TensorRT] {message}", flush=True)
 
     logger = Logger()

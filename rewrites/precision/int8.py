@@ -27,12 +27,8 @@ def quantizable(graph: gs.Graph, pinned: Collection[str], target: Target) -> lis
         and weight.values.dtype == np.float32
         and (node.op != "MatMul" or weight.values.ndim == 2)
         and (node.op != "ConvTranspose" or node.attrs.get("group", 1) == 1)
-        and (target.int8_everywhere or not _is_grouped_or_pooled(node))
+        and (target.int8_everywhere or node.attrs.get("group", 1) == 1)
     ]
-
-
-def _is_grouped_or_pooled(node: gs.Node) -> bool:
-    return node.attrs.get("group", 1) > 1 or any(x.op == "AveragePool" for x in node.inputs[0].inputs)
 
 
 def insert_qdq(graph: gs.Graph, nodes: list[gs.Node], ranges: Mapping[str, float]) -> None:

@@ -157,7 +157,7 @@ def test_fp16_leaves_a_range_of_floats_in_fp32(harness):
     assert report.engine is not None
 
 
-@pytest.mark.parametrize(("target", "quantized"), [("trt8.5", 1), ("trt10", 3)])
+@pytest.mark.parametrize(("target", "quantized"), [("trt8.5", 2), ("trt10", 3)])
 def test_int8_leaves_out_what_the_target_gets_wrong(target, quantized, harness):
     def build(x):
         x = F.relu(F.conv2d(x, weight(randn(4, 3, 1, 1))))
