@@ -1,5 +1,6 @@
 """The NumPy-like functions that a rewrite builds with. Whatever is constant is computed on the spot."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ class Builder(Emitter):
         """The conditions of the branches at hand. A limit counts only where they all hold."""
         self.views: dict[Value, Any] = {}
         """Other descriptions of a value, which its readers may prefer."""
+        self.serial_numbers = itertools.count(1)
+        """For a rewrite whose results must differ each time."""
         self._flagged: set[Value] = set()
         self._largest = Largest(self, lambda: Builder(settings))
 

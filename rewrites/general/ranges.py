@@ -20,7 +20,8 @@ def from_a_table(b: Builder, op: Op) -> Value | None:
         return None
     # A length such as 1024 - width is not at its largest when the inputs are, so the table has room to spare.
     widest = max((size for shape in b.settings.largest.values() for size in shape), default=0)
-    table = b.constant(np.arange(2 * max(int(most), widest, 32)), np.int32)
+    # 8.5 confuses the slices of equal tables, so each has a length of its own.
+    table = b.constant(np.arange(2 * max(int(most), widest, 32) + next(b.serial_numbers)), np.int32)
     return table.slice(0, 0, count).astype(start.dtype) * step + start
 
 

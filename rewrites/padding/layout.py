@@ -191,8 +191,9 @@ def nonzero(b: Builder, op: Op) -> Value:
         raise Declined(
             f"it searches {room} elements, and at most {8 * b.settings.target.max_top_k} can be sorted"
         )
-    order = b.arange(room, np.float32)
-    rest = b.top_k(b.where(b.pad_to(flags, 0, room, 0) > 0, -order, -room), room)[1]
+    # TensorRT 8.5 takes a fixed axis for a dynamic one of the same largest size, so there is a spare place.
+    order = b.arange(room + 1, np.float32)
+    rest = b.top_k(b.where(b.pad_to(flags, 0, room + 1, 0) > 0, -order, -room), room)[1]
     coordinates: list[Value] = []
     for dim in x.dims[::-1]:
         coordinates.insert(0, rest - rest / dim * dim)
