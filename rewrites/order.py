@@ -7,6 +7,7 @@ from .core.rewrite import Rewrite
 from .general.computed_filters import COMPUTED_FILTERS
 from .general.conv_folding import FOLD_BATCH_NORM, FOLD_CHANNEL_ARITHMETIC, FOLD_INTO_NEXT_CONV
 from .general.einsum import EINSUM
+from .general.expectations import EXPECTATIONS
 from .general.foreign import FOREIGN_OPS
 from .general.grouped_int8 import GROUPED_INT8
 from .general.indices import NEGATIVE_INDICES
@@ -147,6 +148,7 @@ REWRITES: tuple[Rewrite, ...] = (
     FOLD_BATCH_NORM,
     FOLD_CHANNEL_ARITHMETIC,
     FOLD_INTO_NEXT_CONV,
+    EXPECTATIONS,
     PATCH_EMBEDDING,
     FOLLOW_CLIPS,
 )

@@ -94,8 +94,9 @@ def _settle(
     size = b.fixed(unsure, 1, "the number of candidates")
     room, lines = min(size, max(size // _OPEN_SHARE, _LINE)), -(-size // _LINE)
     grid = b.pad_to(unsure, 1, lines * _LINE, 0).reshape(0, lines, _LINE)
-    earlier = grid.sum(2) @ np.triu(np.ones((lines, lines)), 1)
-    totals = stored(b, (running_total(b, grid) + earlier[:, :, None]).reshape(0, lines * _LINE)[:, :size])
+    # Both sums give the grid's shape, so TensorRT makes them one kernel.
+    earlier = (grid.sum(2)[:, None, None] * np.tri(lines, k=-1)[:, None].repeat(_LINE, 1)).sum(3)
+    totals = (running_total(b, grid) + earlier).reshape(0, lines * _LINE)[:, :size]
     total, slots = totals[:, size - 1 :], np.arange(room)[None]
     picked = as_index(b, locate(b, totals[:, None], slots)[0])
     few = _Pairs(

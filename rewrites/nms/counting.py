@@ -27,8 +27,8 @@ def stored(b: Builder, x: Value) -> Value:
 
 
 def running_total(b: Builder, x: Value) -> Value:
-    size = b.fixed(x, -1, "the length of a line")
-    return x @ np.triu(np.ones((size, size)))
+    """Along the last axis. For a few short lines, this reduction is quicker than a MatMul."""
+    return (x[..., None, :] * np.tri(b.fixed(x, -1, "the length of a line"))).sum(-1)
 
 
 def as_index(b: Builder, x: Value) -> Value:
@@ -61,12 +61,13 @@ def best_pairs(b: Builder, p: Problem, size: int) -> tuple[Detections, Value]:
     labels, rest = locate(b, class_totals[:, None], slots)
     line, rest = locate(b, running_total(b, counts).take_along(as_index(b, labels), 1), rest)
     own_line = grid.take_along(as_index(b, labels * lines + line), 1)
-    column, _ = locate(b, running_total(b, (own_line > bar[:, :, None]).astype(np.float32)), rest)
+    passing = (own_line > bar[:, :, None]).astype(np.float32)
+    column, _ = locate(b, passing @ np.tri(width).T, rest)
 
     top = own_line.take_along(as_index(b, column), 2).squeeze(2)
     places = stored(b, line * width + column)
     boxes = p.boxes_of(as_index(b, labels), as_index(b, places))
-    filled = class_totals[:, p.classes - 1 :] > slots
+    filled = (class_totals[:, None] <= slots[..., None]).astype(np.float32).sum(-1) < p.classes
     rows = Detections(
         stored(b, labels), stored(b, b.where(filled, top, LOWEST)), boxes, places.astype(np.int64)
     )
