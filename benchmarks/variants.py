@@ -128,7 +128,7 @@ def against_stock(row: Row, model: str) -> None:
     _as_baseline(folder, gs.import_onnx(onnx.load(folder / files.MODEL)))
     add = partial(row.add, model=row.models / model, feeds=row.first_sample(model)[1], precision="fp16")
     default = add("paddle2trt")
-    other = add("--form patch_embedding=product", forms={"patch_embedding": "product"})
+    other = add("--form patch_embedding=convolution", forms={"patch_embedding": "convolution"})
     if filecmp.cmp(default / files.MODEL, other / files.MODEL, shallow=False):
         shutil.rmtree(other)
 

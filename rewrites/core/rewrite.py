@@ -19,7 +19,7 @@ NmsMode = Literal["auto", "batched", "batched-static", "efficient", "native"]
 FORMS = {
     "native_nms": ("counted", "sorted"),
     "temporal_shift": ("convolution", "slices"),
-    "patch_embedding": ("convolution", "product"),
+    "patch_embedding": ("product", "convolution"),
 }
 """The lowerings that have several exact forms. The default comes first."""
 

@@ -11,7 +11,7 @@ from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
 from .conv_folding import pads
 
-_MOST_CHANNELS, _SMALLEST_WINDOW = 4, 16
+_MOST_CHANNELS, _SMALLEST_WINDOW = 4, 64
 
 
 def as_product(b: Builder, op: Op) -> Value | None:
@@ -39,4 +39,4 @@ def _cuts_patches(conv: Op, window: list[int]) -> bool:
     )
 
 
-PATCH_EMBEDDING = Rewrite("patch_embedding", ("Conv",), as_product, "a matrix product, in the form `product`")
+PATCH_EMBEDDING = Rewrite("patch_embedding", ("Conv",), as_product, "a matrix product")
