@@ -34,6 +34,8 @@ class Target:
     """Without it, a fused region of layers that are pinned to FP32 can still take and give FP16."""
     int8_everywhere: bool = True
     """Without it, a grouped convolution can be wrong in INT8."""
+    merges_sums: bool = False
+    """Two sums of one shape that are added become one kernel. TensorRT-RTX can fail to build them."""
     cumulative_layer: bool = False
     """Without it, the parser turns CumSum into a loop."""
     builds_without_gpu: bool = False
@@ -71,6 +73,7 @@ TARGETS = {
             dynamic_shapes_preview=True,
             pins_reach_borders=False,
             int8_everywhere=False,
+            merges_sums=True,
             optimization_levels=False,
             timing_cache_files=False,
         ),

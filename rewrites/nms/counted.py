@@ -94,8 +94,8 @@ def _settle(
     size = b.fixed(unsure, 1, "the number of candidates")
     room, lines = min(size, max(size // _OPEN_SHARE, _LINE)), -(-size // _LINE)
     grid = b.pad_to(unsure, 1, lines * _LINE, 0).reshape(0, lines, _LINE)
-    # Both sums give the grid's shape, so TensorRT makes them one kernel.
-    earlier = (grid.sum(2)[:, None, None] * np.tri(lines, k=-1)[:, None].repeat(_LINE, 1)).sum(3)
+    before = np.tri(lines, k=-1)[:, None].repeat(_LINE if b.settings.target.merges_sums else 1, 1)
+    earlier = (grid.sum(2)[:, None, None] * before).sum(3)
     totals = (running_total(b, grid) + earlier).reshape(0, lines * _LINE)[:, :size]
     total, slots = totals[:, size - 1 :], np.arange(room)[None]
     picked = as_index(b, locate(b, totals[:, None], slots)[0])

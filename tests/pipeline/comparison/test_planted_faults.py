@@ -38,7 +38,7 @@ EDITS = {
     "slice off by one": (TSM, "temporal_shift/Slice", 0, constant(2, lambda x: x - 1)),
     "grid off by one": (YOLO, "yolo_box/Add", 0, constant(1, lambda x: x + 1)),
     "wrong constant": (ERNIE, "gelu/Div", 2, constant(1, lambda x: 2)),
-    "wrong NMS threshold": (YOLO, "multiclass_nms/Greater", 12, constant(1, lambda x: 0.3)),
+    "wrong NMS threshold": (YOLO, "multiclass_nms/Greater", 11, constant(1, lambda x: 0.3)),
     "wrong op": (SEG, "Sigmoid", 1, op_type("Tanh")),
     "dropped activation": (SHUFFLE, "Relu", 20, op_type("Identity")),
     "swapped operands": (SEG, "Sub", 1, swapped_inputs()),
