@@ -7,6 +7,7 @@ from ..core.builder import Builder
 from ..core.rewrite import Declined, Rewrite
 from ..core.value import Op, Value
 from ..ops.unfold import windows
+from .convs import with_bias
 
 
 def lower(b: Builder, op: Op) -> Value | None:
@@ -23,8 +24,7 @@ def lower(b: Builder, op: Op) -> Value | None:
     columns = windows(b, x, kernel, op.attrs.get("strides", ones), pads, op.attrs.get("dilations", ones))
     matrix = w.reshape(0, -1)
     y = matrix.reshape(groups, -1, matrix.dim(1)) @ columns.reshape(0, groups, matrix.dim(1), -1)
-    y = y.reshape(0, w.dim(0), *columns.dims[2:])
-    return y + bias[0].reshape(-1, *ones) if bias and bias[0] is not None else y
+    return with_bias(y.reshape(0, w.dim(0), *columns.dims[2:]), bias)
 
 
 COMPUTED_FILTERS = Rewrite("computed_filters", ("Conv", "ConvTranspose"), lower, "windows and MatMul")

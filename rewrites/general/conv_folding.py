@@ -14,6 +14,7 @@ from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
 from ..ops.channel_scale import into_conv, scale_channels
+from .convs import pads
 
 
 def fold_batch_norm(b: Builder, op: Op) -> Value:
@@ -45,10 +46,6 @@ def fold_into_next(b: Builder, op: Op) -> Value | None:
     if before.type == "Mul":
         return b.op("Conv", source, scaled, *bias, **op.attrs)
     return b.op("Conv", source, weight, sum(bias, scaled.sum(*range(1, weight.ndim))), **op.attrs)
-
-
-def pads(conv: Op) -> bool:
-    return any(conv.attrs.get("pads", ())) or conv.attrs.get("auto_pad", "NOTSET") not in ("NOTSET", "VALID")
 
 
 def _per_channel(op: Op) -> tuple[Value, Value] | None:

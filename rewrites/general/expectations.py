@@ -8,7 +8,7 @@ TensorRT fuses the sum, and the softmax before it, into a native NMS that follow
 from ..core.builder import Builder
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from .conv_folding import pads
+from .convs import pads, with_bias
 
 
 def as_sum(b: Builder, op: Op) -> Value | None:
@@ -19,7 +19,7 @@ def as_sum(b: Builder, op: Op) -> Value | None:
         return None
     if pads(op) or set(op.attrs.get("strides", ())) - {1}:
         return None
-    return sum(filter(lambda part: part is not None, bias), (x * weight).sum(1, keepdims=True))
+    return with_bias((x * weight).sum(1, keepdims=True), bias)
 
 
 EXPECTATIONS = Rewrite("expectations", ("Conv",), as_sum, "a weighted sum, before a native NMS")

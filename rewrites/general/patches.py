@@ -9,7 +9,7 @@ from ..core.builder import Builder
 from ..core.dims import static
 from ..core.rewrite import Rewrite
 from ..core.value import Op, Value
-from .conv_folding import pads
+from .convs import pads, with_bias
 
 _MOST_CHANNELS, _SMALLEST_WINDOW = 4, 64
 
@@ -26,7 +26,7 @@ def as_product(b: Builder, op: Op) -> Value | None:
     rows, columns = image[0] // high, image[1] // wide
     grid = x[:, :, : rows * high, : columns * wide].reshape(0, channels, rows, high, columns, wide)
     patches = grid.transpose(0, 2, 4, 1, 3, 5).reshape(0, rows * columns, channels * high * wide)
-    result = sum(filter(lambda part: part is not None, bias), patches @ weight.reshape(0, -1).transpose(1, 0))
+    result = with_bias(patches @ weight.reshape(0, -1).transpose(1, 0), bias, axis=2)
     return result.transpose(0, 2, 1).reshape(0, filters, rows, columns)
 
 

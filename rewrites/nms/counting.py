@@ -67,6 +67,7 @@ def best_pairs(b: Builder, p: Problem, size: int) -> tuple[Detections, Value]:
     top = own_line.take_along(as_index(b, column), 2).squeeze(2)
     places = stored(b, line * width + column)
     boxes = p.boxes_of(as_index(b, labels), as_index(b, places))
+    # The same count as for the labels: reading the last total would take a kernel of its own.
     filled = (class_totals[:, None] <= slots[..., None]).astype(np.float32).sum(-1) < p.classes
     rows = Detections(
         stored(b, labels), stored(b, b.where(filled, top, LOWEST)), boxes, places.astype(np.int64)

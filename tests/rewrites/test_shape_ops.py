@@ -5,9 +5,6 @@ import itertools
 import numpy as np
 import pytest
 
-from paddle2trt import pipeline
-from paddle2trt.pipeline.onnx_files import read_graph
-from tests.support.harness import ranges_of
 from tests.support.programs import edited_program, paddle_module, randn
 
 paddle = paddle_module()
@@ -115,13 +112,3 @@ def test_pad_integers_and_amounts_from_a_shape(harness):
         return F.pad((x * 9).astype("int32"), [0, 1, 1, 0, 0, 0, 2, 1], value=7), F.pad(x, amounts, value=0.5)
 
     harness.check(build, *CASES, dynamic=OPEN)
-
-
-def test_no_two_ranges_share_a_table(harness):
-    def build(x):
-        return [paddle.arange(paddle.shape(x)[axis]) for axis in range(4)]
-
-    model, folder = harness.save(build, CASES[0], OPEN), harness.folder()
-    pipeline.convert(model, folder, target="trt8.5", inputs=CASES[0], shapes=ranges_of(CASES), engine=False)
-    slices = [node for node in read_graph(folder / "model.onnx").nodes if node.op == "Slice"]
-    assert len({node.inputs[0].shape[0] for node in slices}) == len(slices) == 4

@@ -63,6 +63,13 @@ def test_the_oldest_target_computes_no_shape_in_floats(case, harness):
         pending += [y for maker in x.inputs if maker.op != "Shape" for y in maker.inputs]
 
 
+def test_no_two_ranges_share_a_table(harness):
+    case = Case(lambda x: [paddle.arange(paddle.shape(x)[axis] + n) for axis in (0, 2) for n in (0, 1)])
+    graph = read_graph(for_oldest(case, harness) / "model.onnx")
+    slices = [node for node in graph.nodes if node.op == "Slice"]
+    assert len({node.inputs[0].shape[0] for node in slices}) == len(slices) == 4
+
+
 def test_a_large_fill_stays_small(harness):
     report = harness.check(lambda x: x + paddle.full([1024, 1024], 0.5), {"x": randn(1024)})
     assert (report.folder / "model.onnx").stat().st_size < 10_000
